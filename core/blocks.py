@@ -1,0 +1,52 @@
+"""Run row-wise work in blocks, one block a core.
+
+Our matrices are small, so one thread a block beats many threads a matrix product. Blocks also
+bound memory, and since their size is fixed, results do not depend on the number of cores.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+import threadpoolctl
+
+from core.records import Array
+
+T = TypeVar("T")
+BLOCK = 1024
+_PREFIX = "hardsight-block"
+
+# ART, dalex and shap all seed and draw from numpy's global generator.
+GLOBAL_RANDOM = threading.RLock()
+
+
+def cores() -> int:
+    """Threads to use: `HARDSIGHT_THREADS`, or else every core this process may run on."""
+    from joblib import cpu_count
+
+    return max(1, int(os.environ.get("HARDSIGHT_THREADS") or cpu_count()))
+
+
+def map_blocks(work: Callable[[slice], T], count: int, size: int = BLOCK) -> list[T]:
+    """Call `work` on consecutive slices of `count` rows. No rows still make one empty slice."""
+    parts = [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+    pool = _pool()
+    if len(parts) == 1 or threading.current_thread().name.startswith(_PREFIX):
+        return [work(part) for part in parts]
+    return list(pool.map(work, parts))
+
+
+def stack_blocks(work: Callable[[slice], Array], count: int, size: int = BLOCK) -> Array:
+    """`map_blocks` for work that returns one array row for each row."""
+    results = map_blocks(work, count, size)
+    return results[0] if len(results) == 1 else np.concatenate(results)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    threadpoolctl.threadpool_limits(1, user_api="blas")
+    return ThreadPoolExecutor(cores(), thread_name_prefix=_PREFIX)

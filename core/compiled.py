@@ -1,0 +1,95 @@
+"""TensorFlow, loaded on first use, and graphs that are traced once for every input size."""
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+_lock = threading.RLock()
+
+
+@functools.cache
+def load_tensorflow() -> Any:
+    """Import TensorFlow with one thread an operation (see `core.blocks`)."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    with _muted_stderr():  # a start-up banner that no log level hides
+        import tensorflow
+
+    # A program that has already used TensorFlow keeps its own thread settings.
+    with contextlib.suppress(RuntimeError):
+        tensorflow.config.threading.set_intra_op_parallelism_threads(1)
+    return tensorflow
+
+
+@contextlib.contextmanager
+def _muted_stderr() -> Iterator[None]:
+    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(nowhere)
+
+
+class _Lazy:
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        with _lock:
+            value = getattr(load_tensorflow(), name)
+        setattr(self, name, value)
+        return value
+
+
+tf: Any = _Lazy()
+Tensor = Any
+
+
+def tensorflow_loaded() -> bool:
+    return "tensorflow" in sys.modules
+
+
+class Compiled:
+    """A function of numpy arrays that runs as a TensorFlow graph and returns numpy arrays.
+
+    Positional arguments are arrays, or nests of them. Their sizes are left open, so a new row
+    count or radius never traces again. Keyword arguments are hashable and fixed in the graph.
+    XLA is left off: it compiles anew for each size, and was no faster on these networks.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._graphs: dict[object, Any] = {}
+        self.__doc__ = function.__doc__
+
+    @property
+    def traces(self) -> int:
+        return len(self._graphs)
+
+    def __call__(self, *arguments: Any, **fixed: Any) -> Any:
+        flat = [np.asarray(item) for item in tf.nest.flatten(arguments)]
+        specs = tuple(((None,) * item.ndim, item.dtype) for item in flat)
+        key = (specs, tuple(fixed.items()))
+        if key not in self._graphs:
+            with _lock:
+                if key not in self._graphs:
+                    self._graphs[key] = self._trace(arguments, specs, fixed)
+        result = self._graphs[key](*map(tf.convert_to_tensor, flat))
+        return tf.nest.map_structure(lambda tensor: tensor.numpy(), result)
+
+    def _trace(self, arguments: Any, specs: Any, fixed: dict[str, Any]) -> Any:
+        structure = tf.nest.map_structure(lambda _: 0, arguments)
+
+        def from_flat(*flat: Tensor) -> Any:
+            return self._function(*tf.nest.pack_sequence_as(structure, flat), **fixed)
+
+        graph = tf.function(from_flat, autograph=False)
+        return graph.get_concrete_function(*(tf.TensorSpec(*spec) for spec in specs))

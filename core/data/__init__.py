@@ -1,0 +1,1 @@
+"""Schemas and rules, datasets, and encoding."""

@@ -1,0 +1,98 @@
+"""Labelled flows, split three ways, with what is known about where they came from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from core.data.schema import Schema
+from core.records import Array, Record, fingerprint
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Flows(Record):
+    raw: Array  # (rows, features) float64, unclipped and finite
+    y: Array  # (rows,) int32 positions in `Schema.classes`
+    subtype: Array | None = None  # (rows,) int32 positions in `About.subtypes`
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array | slice) -> "Flows":
+        subtype = None if self.subtype is None else self.subtype[rows]
+        return Flows(self.raw[rows], self.y[rows], subtype)
+
+
+@dataclass(frozen=True)
+class About(Record):
+    name: str
+    title: str
+    description: str = ""
+    source: str = ""
+    citation: str = ""
+    simulated: bool = False
+    checksums: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
+    dropped: dict[str, int] = field(default_factory=dict)  # why -> how many rows
+    notes: tuple[str, ...] = ()
+    subtypes: tuple[str, ...] = ()  # finer labels than the classes, such as attack names
+    reference_counts: tuple[int, ...] = ()  # class counts of the population it was drawn from
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Record):
+    about: About
+    schema: Schema
+    train: Flows
+    validation: Flows
+    test: Flows
+
+    @property
+    def splits(self) -> dict[str, Flows]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+    @cached_property
+    def rows_digest(self) -> str:
+        """Changes with any value or label, and with nothing else."""
+        return fingerprint([flows.digest for flows in self.splits.values()])
+
+    def class_counts(self) -> dict[str, tuple[int, ...]]:
+        classes = len(self.schema.classes)
+        return {
+            split: tuple(np.bincount(flows.y, minlength=classes).tolist())
+            for split, flows in self.splits.items()
+        }
+
+    def overlap(self) -> int:
+        """Test rows that equal a training or validation row on every model input."""
+        train, validation, test = (row_hashes(self.schema, f.raw) for f in self.splits.values())
+        return int(np.isin(test, np.concatenate([train, validation])).sum())
+
+
+def row_hashes(schema: Schema, raw: Array) -> Array:
+    """A 64-bit hash of each row's model inputs."""
+    import pandas as pd
+
+    inputs = {i: raw[:, i] for i, feature in enumerate(schema.features) if feature.modelled}
+    return pd.util.hash_pandas_object(pd.DataFrame(inputs, copy=False), index=False).to_numpy()
+
+
+def to_frame(schema: Schema, raw: Array) -> "pd.DataFrame":
+    """Raw rows as people read them: categories by name, whole numbers without a point."""
+    import pandas as pd
+
+    columns = {}
+    for feature, values in zip(schema.features, raw.T, strict=True):
+        if feature.kind == "categorical":
+            values = np.array(feature.categories, object)[values.astype(np.intp)]
+        elif (
+            feature.kind != "continuous"
+            and np.all(np.abs(values) < 2**53)
+            and not (values % 1).any()
+        ):
+            values = values.astype(np.int64)
+        columns[feature.name] = values
+    return pd.DataFrame(columns)

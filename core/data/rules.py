@@ -1,0 +1,65 @@
+"""The language of rules: each bounds some columns by a formula of the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.data.schema import Schema
+from core.records import Array
+
+
+class Columns:
+    """Raw rows by column name, as formulas read them. Notes which columns were read."""
+
+    def __init__(self, schema: Schema, raw: Array) -> None:
+        self._schema, self._raw = schema, raw
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Array:
+        self.read.add(name)
+        return self._raw[:, self._schema.position[name]]
+
+    def among(self, name: str, *categories: str) -> Array:
+        """Rows whose categorical feature `name` is one of `categories`."""
+        chosen = np.array([known in categories for known in self._schema[name].categories])
+        return chosen[self[name].astype(np.intp)]
+
+
+Formula = Callable[[Columns], Array]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str  # stored in schemas, so never changed
+    text: str
+    targets: tuple[str, ...]
+    low: Formula | None = None
+    high: Formula | None = None
+    tolerance: float = 1e-6  # relative, and absolute below 1
+
+    @property
+    def derives(self) -> bool:
+        """Whether the targets are computed from other columns, and never set directly."""
+        return self.low is self.high
+
+    def bounds(self, columns: Columns) -> tuple[Array, Array]:
+        """The lowest and highest value of the targets, each of shape (rows, 1) or (1, 1)."""
+        low = self.low(columns)[:, None] if self.low else np.full((1, 1), -np.inf)
+        if self.derives:
+            return low, low
+        return low, self.high(columns)[:, None] if self.high else np.full((1, 1), np.inf)
+
+    def holds(self, schema: Schema, raw: Array) -> Array:
+        low, high = self.bounds(Columns(schema, raw))
+        values = raw[:, [schema.position[name] for name in self.targets]]
+        slack = self.tolerance * np.maximum(1.0, np.abs(values))
+        return ((values >= low - slack) & (values <= high + slack)).all(1)
+
+
+def derived(name: str, text: str, *targets: str, formula: Formula, tolerance: float = 1e-6) -> Rule:
+    return Rule(name, text, targets, formula, formula, tolerance)
+
+
+def zero_when(name: str, text: str, *targets: str, condition: Formula) -> Rule:
+    return Rule(name, text, targets, high=lambda c: np.where(condition(c), 0.0, np.inf))

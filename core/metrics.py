@@ -1,0 +1,102 @@
+"""Scores, all derived from confusion counts, and their spread over seeds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.records import Array
+
+
+def confusion(true: Array, predicted: Array, classes: int) -> Array:
+    """Counts of shape (true class, predicted class)."""
+    cells = true.astype(np.int64) * classes + predicted
+    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
+
+
+def share(part: Array | float, whole: Array | float) -> Array:
+    """`part / whole`, and 0 where there is no whole."""
+    part, whole = np.broadcast_arrays(part, whole)
+    return np.divide(part, whole, out=np.zeros(part.shape), where=whole != 0)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores of confusion counts of shape (..., true, predicted). Leading axes are kept."""
+
+    counts: Array
+    benign: int
+
+    @property
+    def support(self) -> Array:
+        return self.counts.sum(-1)
+
+    @property
+    def precision(self) -> Array:
+        return share(self._right, self.counts.sum(-2))
+
+    @property
+    def recall(self) -> Array:
+        return share(self._right, self.support)
+
+    @property
+    def f1(self) -> Array:
+        return share(2 * self._right, self.support + self.counts.sum(-2))
+
+    @property
+    def accuracy(self) -> Array:
+        return share(self._right.sum(-1), self.support.sum(-1))
+
+    @property
+    def macro_f1(self) -> Array:
+        """The mean over classes that occur or are predicted, as in scikit-learn."""
+        return share(self.f1.sum(-1), (self.support + self.counts.sum(-2) > 0).sum(-1))
+
+    @property
+    def weighted_f1(self) -> Array:
+        return share((self.f1 * self.support).sum(-1), self.support.sum(-1))
+
+    @property
+    def false_alarm_rate(self) -> Array:
+        """Benign flows scored as any attack, over all benign flows."""
+        benign = self.support[..., self.benign]
+        return share(benign - self._right[..., self.benign], benign)
+
+    @property
+    def evasion_rate(self) -> Array:
+        """Attack flows scored benign, over all attack flows."""
+        return share(self._attacks[..., self.benign].sum(-1), self._attacks.sum((-1, -2)))
+
+    @property
+    def mix_up_rate(self) -> Array:
+        """Attack flows scored as another attack class, over all attack flows. Still alerts."""
+        right = np.delete(self._right, self.benign, -1).sum(-1)
+        alerts = np.delete(self._attacks, self.benign, -1).sum((-1, -2))
+        return share(alerts - right, self._attacks.sum((-1, -2)))
+
+    @property
+    def evasion_by_class(self) -> Array:
+        return share(self.counts[..., self.benign], self.support)
+
+    def reweighted(self, class_shares: Array) -> "Scores":
+        """The scores if the classes came in these shares, each behaving as it does here."""
+        rows = share(self.counts, self.support[..., None])
+        total = self.support.sum(-1)[..., None, None]
+        return Scores(rows * (class_shares / class_shares.sum())[:, None] * total, self.benign)
+
+    @property
+    def _right(self) -> Array:
+        return np.diagonal(self.counts, axis1=-2, axis2=-1)
+
+    @property
+    def _attacks(self) -> Array:
+        return np.delete(self.counts, self.benign, -2)
+
+
+def margin_of_error(values: Array) -> Array:
+    """Half the 95% Student's t interval of the mean over axis 0; NaN for a single value."""
+    count = len(values)
+    if count < 2:
+        return np.full(np.shape(values)[1:], np.nan)
+    from scipy.special import stdtrit
+
+    return stdtrit(count - 1, 0.975) * np.std(values, axis=0, ddof=1) / np.sqrt(count)

@@ -1,0 +1,127 @@
+"""Frozen dataclasses of plain values and arrays: hashed by content, stored without pickle."""
+
+import dataclasses
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pydantic
+
+from core.errors import HardsightError
+from core.files import atomic
+
+Array = np.ndarray
+R = TypeVar("R", bound="Record")
+_ARRAY = "$array"
+_COMPRESS_BELOW = 4_000_000  # bytes; zlib is too slow for whole datasets
+
+
+class DamagedError(HardsightError):
+    """A stored file is not what was written."""
+
+
+class Record:
+    """Base of every stored dataclass. Fields hold JSON values, arrays or other records."""
+
+    __pydantic_config__ = pydantic.ConfigDict(arbitrary_types_allowed=True)
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint(_fields(self))
+
+
+def fingerprint(value: object) -> str:
+    """A hash of the whole content of plain values, arrays and records."""
+
+    def leaf(item: object) -> object:
+        if isinstance(item, Record):
+            return item.digest
+        if isinstance(item, np.ndarray):
+            data = np.ascontiguousarray(item).reshape(-1).view(np.uint8)
+            return [item.dtype.str, item.shape, hashlib.sha256(data.data).hexdigest()]
+        return _scalar(item)
+
+    text = json.dumps(value, default=leaf, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def to_json(record: Record, indent: int | None = None) -> str:
+    """A record without arrays as JSON text."""
+    return _dump(record, _scalar, indent)
+
+
+def from_plain(kind: type[R], plain: object, source: Path) -> R:
+    """Check parsed JSON against the record's field types, and build the record."""
+    try:
+        return _adapter(kind).validate_python(plain)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise DamagedError(f"{source} is not valid: {place}: {first['msg']}.") from error
+
+
+def save(record: Record, path: Path) -> None:
+    """Write one .npz file: the arrays, the rest as JSON, and a checksum of both."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(item: object) -> object:
+        if not isinstance(item, np.ndarray):
+            return _scalar(item)
+        name = f"a{len(arrays)}"
+        arrays[name] = item
+        return {_ARRAY: name}
+
+    text = _dump(record, set_aside, None)
+    arrays["json"] = np.frombuffer(text.encode(), np.uint8)
+    arrays["checksum"] = np.array(fingerprint(arrays))
+    small = sum(array.nbytes for array in arrays.values()) < _COMPRESS_BELOW
+    with atomic(path) as partial, partial.open("wb") as file:
+        (np.savez_compressed if small else np.savez)(file, **arrays)
+
+
+def load(kind: type[R], path: Path) -> R:
+    """Read what `save` wrote. Raises `DamagedError` if the file was cut or edited."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        if str(arrays.pop("checksum")) != fingerprint(arrays):
+            raise ValueError("its checksum does not match")
+        plain = json.loads(
+            arrays["json"].tobytes(),
+            object_hook=lambda item: arrays[item[_ARRAY]] if _ARRAY in item else item,
+        )
+    except (PermissionError, FileNotFoundError):
+        raise
+    except (ValueError, TypeError, KeyError, EOFError, OSError, RuntimeError, zlib.error,
+            zipfile.BadZipFile) as error:  # fmt: skip
+        raise DamagedError(f"{path} is damaged: it was cut short or edited.") from error
+    return from_plain(kind, plain, path)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def _scalar(item: object) -> object:
+    if isinstance(item, np.generic):
+        return item.item()
+    raise TypeError(f"{type(item).__name__} cannot be stored")
+
+
+def _dump(record: Record, leaf: Callable[[object], object], indent: int | None) -> str:
+    return json.dumps(
+        record,
+        default=lambda item: _fields(item) if isinstance(item, Record) else leaf(item),
+        indent=indent,
+    )
+
+
+@cache
+def _adapter(kind: type) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(kind)
