@@ -1,0 +1,1 @@
+"""Threat models, attacks, the judge, bounds and counterfactuals."""

@@ -1,0 +1,154 @@
+"""The table of attacks that have a threat model, and the one way to run them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.aims import GOALS, Aim
+from core.attacks.deepfool import deepfool
+from core.attacks.detector import Detector
+from core.attacks.gradient import FGSM, LOSSES, Ascent, pgd
+from core.attacks.judge import Verdict, judge
+from core.attacks.search import random_search
+from core.attacks.threats import Threat, checked_epsilon
+from core.attacks.toolbox import art_attack
+from core.data.encoding import Rows
+from core.errors import HardsightError, choose
+from core.records import Array
+
+MAX_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One attack, fully specified."""
+
+    attack: str
+    epsilon: float = 1.0  # for an attack with no radius of its own: count only successes inside
+    steps: int | None = None
+    goal: str = "mistake"
+    engine: str | None = None  # "hardsight" or "art"; by default ours, where we have one
+    loss: str = "cross-entropy"
+    stride: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        kind = choose(ATTACKS, self.attack, "attack")
+        checked_epsilon(self.epsilon)
+        choose(GOALS, self.goal, "goal")
+        choose(LOSSES, self.loss, "loss")
+        if self.steps is not None and not 1 <= self.steps <= MAX_STEPS:
+            raise HardsightError(f"Steps must be between 1 and {MAX_STEPS:,}, not {self.steps}.")
+        if self.engine is not None:
+            choose(dict.fromkeys(kind.engines), self.engine, f"engine for {kind.title} named")
+        if self.by_art and self.loss != "cross-entropy":
+            raise HardsightError("The ART engine uses the cross-entropy loss only.")
+        if self.by_art and self.attack == "deepfool" and self.goal != "mistake":
+            raise HardsightError("ART's DeepFool cannot aim at a class. Use our engine.")
+
+    @property
+    def kind(self) -> "Attack":
+        return ATTACKS[self.attack]
+
+    @property
+    def by_art(self) -> bool:
+        return (self.engine or self.kind.engines[0]) == "art"
+
+    @property
+    def ascent(self) -> Ascent:
+        if self.attack == "fgsm":
+            return Ascent(FGSM.steps, self.loss)
+        return Ascent(self.steps or self.kind.steps, self.loss, self.stride)
+
+
+Proposer = Callable[[Plan, Detector, Threat, Rows, Aim], Array]
+
+
+@dataclass(frozen=True)
+class Attack:
+    title: str
+    about: str
+    propose: Proposer | None  # ours; None where ART supplies the attack
+    in_art: bool = True
+    steps: int = 10
+    has_radius: bool = True  # if not, it seeks a small change, and only of rows now scored right
+    needs_gradients: bool = True
+
+    @property
+    def engines(self) -> tuple[str, ...]:
+        return ("hardsight",) * bool(self.propose) + ("art",) * self.in_art
+
+
+def _gradient(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
+    return pgd(model.layers, threat, rows, aim, plan.epsilon, plan.ascent, plan.seed)
+
+
+def _deepfool(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
+    return deepfool(model.layers, threat, rows, aim.toward, plan.ascent.steps)
+
+
+def _search(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
+    return random_search(model, threat, rows, aim, plan.epsilon, plan.ascent.steps, plan.seed)
+
+
+ATTACKS = {
+    "fgsm": Attack("FGSM", "One full step along the sign of the gradient.", _gradient, steps=1),
+    "pgd": Attack("PGD", "Several smaller gradient steps, kept within the radius.", _gradient),
+    "deepfool": Attack(
+        "DeepFool",
+        "The shortest way over a decision boundary.",
+        _deepfool,
+        steps=100,
+        has_radius=False,
+    ),
+    "cw": Attack("C&W", "Optimises for a small L2 change that fools.", None, has_radius=False),
+    "jsma": Attack("JSMA", "Raises the few features that matter most.", None, has_radius=False),
+    "search": Attack(
+        "Random search",
+        "Keeps random changes that help. Needs scores only, no gradients.",
+        _search,
+        in_art=False,
+        steps=50,
+        needs_gradients=False,
+    ),
+}
+
+
+def aim_for(goal: str, threat: Threat, y: Array) -> Aim:
+    schema = threat.encoder.schema
+    if goal == "benign":
+        return Aim.reach(np.full(len(y), schema.benign_index), len(schema.classes))
+    return Aim.leave(y, len(schema.classes))
+
+
+def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
+    """The movable columns that the attack wants for each row, made against `model`."""
+    if plan.kind.needs_gradients and not model.layers:
+        raise HardsightError(
+            f"{plan.kind.title} needs gradients, which this model has not. Transfer it from a "
+            "network, or use the attack 'search'."
+        )
+    benign = threat.encoder.schema.benign_index
+    chosen = source.y != benign if plan.goal == "benign" else np.ones(len(source), bool)
+    if not plan.kind.has_radius:  # on a row scored wrong, these could undo the mistake
+        chosen &= model.scores(source.x).argmax(1) == source.y
+    rows = source if chosen.all() else source[chosen]
+    if plan.by_art or plan.kind.propose is None:
+        target = benign if plan.goal == "benign" else None
+        z = art_attack(
+            plan.attack, model.layers, threat, rows, target, plan.epsilon, plan.ascent, plan.seed
+        )
+    else:
+        z = plan.kind.propose(plan, model, threat, rows, aim_for(plan.goal, threat, rows.y))
+    proposed = source.x[:, : threat.width].copy()
+    proposed[chosen] = z[:, : threat.width]
+    return proposed
+
+
+def run_attack(
+    plan: Plan, target: Detector, threat: Threat, source: Rows, surrogate: Detector | None = None
+) -> Verdict:
+    """Attack `target` with its own gradients, or by transfer from `surrogate`, and judge it."""
+    proposed = propose(plan, surrogate or target, threat, source)
+    return judge(target, threat, source, proposed, plan.epsilon)

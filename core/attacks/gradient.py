@@ -1,0 +1,168 @@
+"""The gradient loop. FGSM is the loop run once, PGD the loop run more often."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from core.attacks.aims import Aim
+from core.attacks.detector import Layers
+from core.attacks.threats import Region, RuledRegion, Threat
+from core.blocks import stack_blocks
+from core.compiled import Compiled, Tensor, tf
+from core.data.encoding import Rows
+from core.records import Array
+
+# Both losses are a softened margin, and differ in how sharply they pick the leading class. At 1
+# the gradient has the sign of cross-entropy's, but does not vanish when the model is confident.
+LOSSES = {"cross-entropy": 1.0, "margin": 1e3}
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """How the loop runs."""
+
+    steps: int = 10
+    loss: str = "cross-entropy"
+    stride: float | None = None  # the first step as a share of the radius; default 2.5 / steps
+    shrink: float = 1.0  # the last step as a share of the first
+    random_start: bool = False
+    keep_best: bool = False  # return the best point on the way, not the last
+
+    @property
+    def first_stride(self) -> float:
+        return min(1.0, 2.5 / self.steps) if self.stride is None else self.stride
+
+
+FGSM = Ascent(steps=1)
+
+
+def logits(layers: Layers, x: Tensor) -> Tensor:
+    for index, (weights, bias) in enumerate(layers):
+        x = tf.matmul(tf.nn.relu(x) if index else x, weights)
+        x = tf.nn.bias_add(x, bias) if len(bias.shape) == 1 else x + bias
+    return x
+
+
+def restrict(layers: Layers, x: Tensor, width: Tensor) -> Layers:
+    """The network as a function of the first `width` columns; the others become a bias a row."""
+    weights, bias = layers[0]
+    return [(weights[:width], tf.matmul(x[:, width:], weights[width:]) + bias), *layers[1:]]
+
+
+def probe(
+    layers: Layers, toward: Tensor, away: Tensor, sharpness: Tensor, z: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The loss's gradient at `z`, and the margin there."""
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(z)
+        scores = logits(layers, z)
+    up, down = scores + toward, scores + away
+    weights = tf.nn.softmax(sharpness * up) - tf.nn.softmax(sharpness * down)
+    return tape.gradient(scores, z, weights), tf.reduce_max(up, 1) - tf.reduce_max(down, 1)
+
+
+def ascend(
+    look: Callable[[Tensor], tuple[Tensor, Tensor]],
+    project: Callable[[Tensor, Tensor], Tensor],
+    start: Tensor,
+    step: Tensor,
+    steps: Tensor,
+    decay: Tensor = 1.0,
+    keep_best: bool = False,
+) -> Tensor:
+    """Step along the gradient's sign. `project(old, new)` brings a step back into bounds."""
+
+    def better(z: Tensor, margin: Tensor, best: Tensor, record: Tensor) -> tuple[Tensor, Tensor]:
+        return tf.where((margin > record)[:, None], z, best), tf.maximum(margin, record)
+
+    def advance(done: Tensor, z: Tensor, step: Tensor, *kept: Tensor) -> tuple[Tensor, ...]:
+        gradient, margin = look(z)
+        kept = better(z, margin, *kept) if keep_best else ()
+        return done + 1, project(z, z + step * tf.sign(gradient)), step * decay, *kept
+
+    kept = (start, tf.fill(tf.shape(start)[:1], -np.inf)) if keep_best else ()
+    _, z, _, *best = tf.while_loop(lambda done, *_: done < steps, advance, (0, start, step, *kept))
+    return better(z, look(z)[1], *best)[0] if keep_best else z
+
+
+def ascend_box(
+    layers: Layers,
+    x: Tensor,
+    box: tuple[Tensor, Tensor],
+    loss: tuple[Tensor, Tensor, Tensor],
+    *path: Tensor,
+    keep_best: bool = False,
+) -> Tensor:
+    """`ascend` inside a box on the leading columns of `x`. Training calls this in its own graph."""
+    low, high = box
+    look = partial(probe, restrict(layers, x, tf.shape(low)[1]), *loss)
+    return ascend(
+        look, lambda _, z: tf.minimum(tf.maximum(z, low), high), *path, keep_best=keep_best
+    )
+
+
+compiled_ascent = Compiled(ascend_box)
+_compiled_probe = Compiled(
+    lambda layers, x, z, loss: probe(restrict(layers, x, tf.shape(z)[1]), *loss, z)
+)
+
+
+def gradient_at(
+    layers: Layers, x: Array, z: Array, aim: Aim, loss: str = "cross-entropy"
+) -> tuple[Array, Array]:
+    """The gradient and the margin of rows `x` whose leading columns are replaced by `z`."""
+    return _compiled_probe(layers, x, z, (aim.toward, aim.away, np.float32(LOSSES[loss])))
+
+
+def pgd(
+    layers: Layers,
+    threat: Threat,
+    source: Rows,
+    aim: Aim,
+    epsilon: float | Array,
+    ascent: Ascent,
+    seed: int = 0,
+) -> Array:
+    """Propose the movable columns of each row."""
+    radii = np.broadcast_to(epsilon, len(source))
+
+    def block(part: slice) -> Array:
+        region = threat.region(source[part], radii[part])
+        start = region.origin
+        if ascent.random_start:
+            start = region.random_point(np.random.default_rng([seed, part.start]))
+        step = region.epsilon * np.float32(ascent.first_stride)
+        path = (step, np.int32(ascent.steps), np.float32(ascent.shrink ** (1 / ascent.steps)))
+        if isinstance(region, RuledRegion):
+            return _ascend_ruled(layers, region, aim[part], ascent, start, *path)
+        loss = (aim.toward[part], aim.away[part], np.float32(LOSSES[ascent.loss]))
+        return compiled_ascent(
+            layers, region.source.x, region.box, loss, start, *path, keep_best=ascent.keep_best
+        )
+
+    return stack_blocks(block, len(source))
+
+
+def _ascend_ruled(
+    layers: Layers, region: RuledRegion, aim: Aim, ascent: Ascent, start: Array, *path: Tensor
+) -> Array:
+    """The same loop, run eagerly so that the dataset's rules repair the row at every step."""
+    start, settled = region.approach(region.origin, start)
+
+    def look(_: Tensor) -> tuple[Array, Array]:
+        gradient, margin = gradient_at(layers, region.source.x, settled, aim, ascent.loss)
+        return region.chain.total(gradient), margin
+
+    def project(old: Tensor, new: Tensor) -> Array:
+        nonlocal settled
+        z, settled = region.approach(np.asarray(old), np.asarray(new))
+        return z
+
+    return np.asarray(ascend(look, project, start, *path, keep_best=ascent.keep_best))
+
+
+def flat_rows(layers: Layers, region: Region, aim: Aim) -> Array:
+    """Rows whose gradient is zero on every movable column: the loop cannot leave them."""
+    return ~gradient_at(layers, region.source.x, region.origin, aim)[0].any(1)

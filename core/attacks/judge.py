@@ -1,0 +1,66 @@
+"""The one judge: no attack grades itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.detector import Detector
+from core.attacks.threats import Threat
+from core.blocks import map_blocks
+from core.data.encoding import Encoder, Rows
+from core.data.validity import Validity
+from core.records import Array
+
+BLURRED_CATEGORY = "A category is a blend of several"
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    source: Rows
+    x: Array  # the judged rows; the source row where the change was not allowed
+    predicted: Array
+    allowed: Array
+    raw: Array | None  # set where the judge worked in raw units
+
+    def flows(self, encoder: Encoder) -> Array:
+        """The judged rows in raw units."""
+        return encoder.decode(self.x, self.source) if self.raw is None else self.raw
+
+
+def judge(
+    detector: Detector, threat: Threat, source: Rows, proposed: Array, epsilon: float | Array
+) -> Verdict:
+    """Repair each proposed row, check it against the threat model, and score it afresh.
+
+    `proposed` holds at least the threat's movable columns; any others are restored.
+    """
+    radii = np.broadcast_to(epsilon, len(source))
+
+    def block(part: slice) -> tuple[Array, Array, Array, Array | None]:
+        region = threat.region(source[part], radii[part])
+        settled = region.settle(proposed[part, : threat.width].astype(np.float32))
+        allowed = settled.allowed[:, None]
+        x = region.whole(np.where(allowed, settled.z, region.origin))
+        raw = None if settled.raw is None else np.where(allowed, settled.raw, region.source.raw)
+        return x, detector.scores(x).argmax(1), settled.allowed, raw
+
+    x, predicted, allowed, raw = zip(*map_blocks(block, len(source)), strict=True)
+    return Verdict(
+        source,
+        np.concatenate(x),
+        np.concatenate(predicted),
+        np.concatenate(allowed),
+        None if raw[0] is None else np.concatenate(raw),
+    )
+
+
+def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:
+    """For each thing that real flows obey, in words, the judged rows that break it."""
+    one_hot = verdict.x[:, len(encoder.numeric) :]
+    blurred = ((one_hot != 0) & (one_hot != 1)).any(1)
+    for name in encoder.categories:
+        group = encoder.groups[name]
+        total = verdict.x[:, group].sum(1)
+        blurred |= (total != 1) & (total != verdict.source.x[:, group].sum(1))
+    broken = Validity(encoder.schema, verdict.source.raw).broken(verdict.flows(encoder))
+    return {BLURRED_CATEGORY: blurred, **broken}

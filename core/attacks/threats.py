@@ -1,0 +1,189 @@
+"""Threat models: what an attacker may do to a row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.data.encoding import Encoder, Rows
+from core.data.validity import Validity, snap
+from core.errors import HardsightError, choose
+from core.records import Array
+
+THREATS = {
+    "unconstrained": "Every encoded column may move, parts of a category included, as in the papers.",
+    "numeric": "Numeric features may move either way. Categories stay.",
+    "realistic": "Only what the sender controls may move, and the flow must stay a possible one.",
+}
+TOLERANCE = 1e-6  # float32 rounding of x + epsilon
+Subset = Array | slice
+ALL = slice(None)
+
+
+def checked_epsilon(epsilon: float) -> float:
+    if not 0 <= epsilon <= 1:
+        raise HardsightError(f"Epsilon must be between 0 and 1, not {epsilon:g}.")
+    return float(epsilon)
+
+
+@dataclass(frozen=True)
+class Threat:
+    name: str
+    encoder: Encoder
+
+    def __post_init__(self) -> None:
+        choose(THREATS, self.name, "threat model")
+
+    @property
+    def width(self) -> int:
+        """How many of the leading encoded columns may move."""
+        return len(self.encoder.columns if self.name == "unconstrained" else self.encoder.numeric)
+
+    def region(self, source: Rows, epsilon: float | Array) -> "Region":
+        """What is within reach of each row. `epsilon` is one radius, or one for each row."""
+        radii = np.broadcast_to(np.asarray(epsilon, np.float32), len(source))[:, None]
+        return (RuledRegion if self.name == "realistic" else Region)(self, source, radii)
+
+
+@dataclass(frozen=True)
+class Settled:
+    """Changed rows after repair: their movable columns, and whether the threat model allows them."""
+
+    z: Array
+    allowed: Array
+    raw: Array | None = None  # only where repair works in raw units
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A box about each source row. Points `z` hold only the threat's movable columns."""
+
+    threat: Threat
+    source: Rows
+    epsilon: Array
+
+    @cached_property
+    def origin(self) -> Array:
+        return np.ascontiguousarray(self.source.x[:, : self.threat.width])
+
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        """Lowest and highest corner. Every allowed row lies between them."""
+        return np.maximum(self.origin - self.epsilon, 0), np.minimum(self.origin + self.epsilon, 1)
+
+    def whole(self, z: Array, rows: Subset = ALL) -> Array:
+        """Encoded rows from their movable columns."""
+        return np.concatenate([z, self.source.x[rows, z.shape[1] :]], axis=1)
+
+    def random_point(self, random: np.random.Generator) -> Array:
+        low, high = self.box
+        return low + (high - low) * random.random(low.shape, np.float32)
+
+    def settle(self, z: Array, rows: Subset = ALL) -> Settled:
+        z = np.clip(z, 0, 1)
+        return Settled(z, ~self._too_far(z, rows).any(1))
+
+    def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
+        """Go from the allowed `start` as far to `goal` as is allowed: that point, and it settled."""
+        z = np.clip(goal, *self.box)
+        return z, z
+
+    def _too_far(self, z: Array, rows: Subset) -> Array:
+        return ~(np.abs(z - self.origin[rows]) <= self.epsilon[rows] + TOLERANCE)  # NaN is too far
+
+
+class RuledRegion(Region):
+    """The part of the box that the attacker controls and the dataset's rules allow."""
+
+    @cached_property
+    def validity(self) -> Validity:
+        return Validity(self.threat.encoder.schema, self.source.raw)
+
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        encoder = self.threat.encoder
+        numeric, steps = encoder.numeric, encoder.schema.steps[encoder.numeric]
+        follows = self.validity.derived[numeric]
+        corners = []
+        for sign, inward, may in zip((-1, 1), (np.ceil, np.floor), self._directions, strict=True):
+            reach = np.clip(self.origin + sign * (self.epsilon + TOLERANCE / 2), 0, 1)
+            # Corners lie on the value grid, so rounding a point never takes it out of the box.
+            on_grid = encoder.scale(snap(encoder.unscale(reach), steps, _forgiving(inward, sign)))
+            corner = np.where(follows, reach, np.where(may[:, numeric], on_grid, self.origin))
+            corners.append(np.where(sign * (corner - self.origin) > 0, corner, self.origin))
+        return corners[0], corners[1]
+
+    def settle(self, z: Array, rows: Subset = ALL) -> Settled:
+        encoder, source = self.threat.encoder, self.source[rows]
+        down, up = (mask[rows] for mask in self._directions)
+        finite = np.isfinite(z).all(1)
+        raw = encoder.decode(np.clip(np.where(finite[:, None], z, self.origin[rows]), 0, 1), source)
+        raw = np.where(np.where(raw < source.raw, down, up), raw, source.raw)
+        raw = self.validity.repair(raw, rows)
+        z = encoder.scale(raw[:, encoder.numeric])
+        controlled = (raw == source.raw) | np.where(raw < source.raw, down, up)
+        allowed = finite & (controlled | self.validity.derived).all(1)
+        allowed &= self.validity.valid(raw, rows) & ~self._too_far(z, rows).any(1)
+        return Settled(z, allowed, raw)
+
+    def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
+        z = np.clip(goal, *self.box)
+        first = self.settle(z)
+        settled, rows = first.z, np.flatnonzero(~first.allowed)
+        for keep in (0.5, 0.5, 0.0, None):
+            if not len(rows):
+                break
+            # Hold back only what pushes a derived feature out of reach; at last, everything.
+            blamed = self.chain.drivers_of(self._too_far(settled[rows], rows), rows)
+            shorter = start[rows] + (keep or 0.0) * (z[rows] - start[rows])
+            z[rows] = shorter if keep is None else np.where(blamed, shorter, z[rows])
+            again = self.settle(z[rows], rows)
+            settled[rows] = again.z
+            rows = rows[~again.allowed]
+        return z, settled
+
+    @cached_property
+    def chain(self) -> "Chain":
+        return Chain(self.threat.encoder, self.validity, self.origin)
+
+    @cached_property
+    def _directions(self) -> tuple[Array, Array]:
+        return self.threat.encoder.schema.directions(self.source.y)
+
+
+class Chain:
+    """How derived columns follow the others near some rows, in encoded units."""
+
+    _NUDGE = np.float32(0.01)
+
+    def __init__(self, encoder: Encoder, validity: Validity, origin: Array) -> None:
+        self._derived = np.flatnonzero(validity.derived[encoder.numeric])
+        self._drivers = np.flatnonzero(validity.drivers[encoder.numeric])
+        self._slopes = np.zeros((len(origin), len(self._drivers), len(self._derived)), np.float32)
+        for place, column in enumerate(self._drivers):
+            nudge = np.where(origin[:, column] > 0.5, -self._NUDGE, self._NUDGE)
+            raw = validity.source.copy()
+            raw[:, encoder.numeric[column]] = encoder.unscale(origin[:, column] + nudge, column)
+            moved = validity.settle(raw)[:, encoder.numeric[self._derived]]
+            change = encoder.scale(moved, self._derived) - origin[:, self._derived]
+            self._slopes[:, place] = change / nudge[:, None]
+
+    def total(self, gradient: Array, rows: Subset = ALL) -> Array:
+        """Pass the derived columns' gradient on to the columns that they follow, in place."""
+        passed = np.einsum("nij,nj->ni", self._slopes[rows], gradient[:, self._derived])
+        gradient[:, self._drivers] += passed
+        gradient[:, self._derived] = 0
+        return gradient
+
+    def drivers_of(self, marked: Array, rows: Subset) -> Array:
+        """Mark the columns that move any marked derived column."""
+        found = np.zeros_like(marked)
+        pushes = (self._slopes[rows] != 0) & marked[:, None, self._derived]
+        found[:, self._drivers] = pushes.any(2)
+        return found
+
+
+def _forgiving(how: Callable[[Array], Array], sign: int) -> Callable[[Array], Array]:
+    """`how`, but a value a rounding error short of a whole number counts as that number."""
+    return lambda values: how(values + sign * 1e-6)
