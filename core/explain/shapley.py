@@ -1,0 +1,98 @@
+"""SHAP values of class probabilities over raw features, by one explainer for every detector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.detector import Detector, affordable
+from core.blocks import GLOBAL_RANDOM
+from core.data.dataset import Flows
+from core.data.encoding import Encoder
+from core.data.splits import stratified_sample
+from core.records import Array, Record
+
+BACKGROUND = 32
+_ROWS_A_CLASS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Shapley(Record):
+    """Some rows of each class, each explained for the probability of its own class."""
+
+    y: Array  # (rows,)
+    values: Array  # (rows, features), in `Encoder.features` order
+    percentiles: Array  # (rows, features): where the value lies among training rows, 0 to 100
+    base: Array  # (classes,): the mean probabilities on the background rows
+
+    def mean_size(self, label: int | None = None) -> Array:
+        """Mean absolute value a feature, for one class or for all rows."""
+        return np.abs(self.values if label is None else self.values[self.y == label]).mean(0)
+
+
+def background_of(train: Flows) -> Array:
+    return train.raw[stratified_sample(train.y, BACKGROUND)]
+
+
+class Compact:
+    """A detector over one column a model input: numbers encoded, categories as their codes.
+
+    Explainers mix these columns between rows, and each mix is then cheap to score.
+    """
+
+    def __init__(self, model: Detector, encoder: Encoder) -> None:
+        self.model, self.encoder = model, encoder
+        self._inputs = [encoder.schema.position[name] for name in encoder.features]
+        self._numeric = np.flatnonzero(
+            [name not in encoder.categories for name in encoder.features]
+        )
+
+    def pack(self, raw: Array) -> Array:
+        x = self.encoder.encode(raw)
+        packed = np.empty((len(raw), len(self._inputs)))
+        for place, (name, group) in enumerate(self.encoder.groups.items()):
+            if name in self.encoder.categories:  # the position of the 1, or -1
+                packed[:, place] = (x[:, group] * (group + 1)).sum(1) - 1
+            else:
+                packed[:, place] = x[:, group[0]]
+        return packed
+
+    def __call__(self, packed: Array) -> Array:
+        x = np.zeros((len(packed), len(self.encoder.columns) + 1), np.float32)
+        x[:, : len(self._numeric)] = packed[:, self._numeric]
+        ones = np.delete(packed, self._numeric, 1).astype(np.intp)
+        x[np.arange(len(packed))[:, None], ones] = 1  # -1 lands in the spare last column
+        return self.model.probabilities(x[:, :-1])
+
+
+def shap_values(
+    model: Detector, encoder: Encoder, background: Array, raw: Array, orders: int, seed: int = 0
+) -> tuple[Array, Array]:
+    """Values (rows, features, classes) and the base (classes,). They sum to the probabilities.
+
+    Each of `orders` random orders of the features is walked forward and back.
+    """
+    import shap
+
+    compact = Compact(model, encoder)
+    calls = orders * (2 * len(encoder.features) + 1)
+    with GLOBAL_RANDOM:
+        masker = shap.maskers.Independent(compact.pack(background), len(background))
+        explainer = shap.PermutationExplainer(compact, masker, seed=seed)
+        found = explainer(compact.pack(raw), max_evals=calls, batch_size=calls, silent=True)
+    return found.values, found.base_values[0]
+
+
+def class_shapley(model: Detector, encoder: Encoder, train: Flows, seed: int) -> Shapley:
+    each = affordable(model, _ROWS_A_CLASS, 20) * 5 // max(5, len(encoder.schema.classes))
+    size = max(each, 5) * len(np.unique(train.y))
+    rows = train[stratified_sample(train.y, size, at_least=size, seed=seed)]
+    values, base = shap_values(model, encoder, background_of(train), rows.raw, 1, seed)
+    population = train.raw[stratified_sample(train.y, 20_000)]
+    percentiles = []
+    for name in encoder.features:
+        index = encoder.schema.position[name]
+        ordered = np.sort(population[:, index])
+        below, up_to = (np.searchsorted(ordered, rows.raw[:, index], s) for s in ("left", "right"))
+        percentiles.append(50 * (below + up_to) / len(ordered))
+    own = values[np.arange(len(rows)), :, rows.y].astype(np.float32)
+    return Shapley(rows.y, own, np.column_stack(percentiles).round().astype(np.uint8), base)

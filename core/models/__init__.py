@@ -1,0 +1,1 @@
+"""Detectors and the ways to train them."""

@@ -1,0 +1,90 @@
+"""What training minimises: a loss for each batch, and one for early stopping."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.attacks.aims import LEFT_OUT
+from core.attacks.bounds import interval_leads
+from core.attacks.detector import Layers
+from core.attacks.gradient import ascend_box, logits
+from core.compiled import Tensor, tf
+from core.models.parameters import Live
+from core.records import Record
+
+
+class Batch(NamedTuple):
+    x: Tensor
+    y: Tensor
+    offsets: Tensor  # added to the logits in the loss
+    epsilon: Tensor  # this step's radius, ramp included
+    seed: Tensor
+
+    def loss(self, scores: Tensor) -> Tensor:
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(self.y, scores + self.offsets)
+        return tf.reduce_mean(losses)
+
+    def box(self, width: int) -> tuple[Tensor, Tensor]:
+        movable = self.x[:, :width]
+        return tf.maximum(movable - self.epsilon, 0.0), tf.minimum(movable + self.epsilon, 1.0)
+
+
+@dataclass(frozen=True)
+class Objective(Record):
+    """Cross-entropy on the rows as they are."""
+
+    width: int = 0  # how many leading columns an attacker may move
+    robust_weight: float = 0.0  # the share of the loss that is taken under attack
+    ramp_epochs: int = 0  # the radius grows from 0 over these; none of them can be the best
+    batch_size: int | None = None  # in place of the recipe's
+
+    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+        return batch.loss(live.training_logits(batch.x, batch.seed))
+
+    def validation_loss(self, layers: Layers, batch: Batch) -> Tensor:
+        return batch.loss(logits(layers, batch.x))
+
+    def _mix(self, batch: Batch, clean: Tensor, worst: Tensor) -> Tensor:
+        return (1 - self.robust_weight) * batch.loss(clean) + self.robust_weight * batch.loss(worst)
+
+
+@dataclass(frozen=True)
+class Hardened(Objective):
+    """Adversarial training (Madry et al., 2018): PGD rows made afresh for each batch."""
+
+    steps: int = 7
+
+    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+        both = tf.concat([batch.x, self._attacked(live.folded(), batch)], 0)
+        return self._mix(batch, *tf.split(live.training_logits(both, batch.seed), 2))
+
+    def validation_loss(self, layers: Layers, batch: Batch) -> Tensor:
+        worst = logits(layers, self._attacked(layers, batch))
+        return self._mix(batch, logits(layers, batch.x), worst)
+
+    def _attacked(self, layers: Layers, batch: Batch) -> Tensor:
+        layers = tf.nest.map_structure(tf.stop_gradient, layers)
+        low, high = batch.box(self.width)
+        own = tf.one_hot(batch.y, tf.shape(batch.offsets)[0])
+        loss = (own * LEFT_OUT, (1 - own) * LEFT_OUT, 1.0)
+        draws = tf.random.stateless_uniform(tf.shape(low), batch.seed, alg="philox")
+        step = 2.5 * batch.epsilon / self.steps
+        z = ascend_box(
+            layers, batch.x, (low, high), loss, low + draws * (high - low), step, self.steps
+        )
+        return tf.stop_gradient(tf.concat([z, batch.x[:, self.width :]], 1))
+
+
+@dataclass(frozen=True)
+class Certified(Objective):
+    """Interval-bound training (Gowal et al., 2018): the loss of the worst logits in the box."""
+
+    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+        # No dropout: the bounds must be those of the network that is kept.
+        clean = live.training_logits(batch.x, batch.seed, dropout=False)
+        return self._mix(batch, clean, self._worst(live.folded(live.batch_statistics), batch))
+
+    def validation_loss(self, layers: Layers, batch: Batch) -> Tensor:
+        return self._mix(batch, logits(layers, batch.x), self._worst(layers, batch))
+
+    def _worst(self, layers: Layers, batch: Batch) -> Tensor:
+        return -interval_leads(layers, batch.x, *batch.box(self.width), batch.y)
