@@ -136,7 +136,8 @@ class _Search:
         raw = self.validity.settle(raw, rows)
         changed = np.nonzero((raw != self.raw[rows])[:, numeric])
         z[changed] = self.encoder.scale(raw[changed[0], numeric[changed[1]]], changed[1])
-        return raw, z, np.abs(z - self.origin[rows]).sum(1) <= self.limit
+        near = np.abs(z - self.origin[rows]).sum(1) <= self.limit
+        return raw, z, near & self.validity.valid(raw, rows)
 
     def _look(self, z: Array, rows: Array | slice) -> tuple[Array, Array]:
         gradient, margin = gradient_at(self.model.layers, self.source.x[rows], z, self.aim[rows])

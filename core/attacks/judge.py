@@ -54,6 +54,14 @@ def judge(
     )
 
 
+def judge_flows(detector: Detector, encoder: Encoder, source: Rows, raw: Array) -> Verdict:
+    """The same for flows that were changed in raw units, with no radius: they must be valid."""
+    allowed = Validity(encoder.schema, source.raw).valid(raw)
+    raw = np.where(allowed[:, None], raw, source.raw)
+    x = encoder.encode(raw)
+    return Verdict(source, x, detector.scores(x).argmax(1), allowed, raw)
+
+
 def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:
     """For each thing that real flows obey, in words, the judged rows that break it."""
     one_hot = verdict.x[:, len(encoder.numeric) :]

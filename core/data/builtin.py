@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from core.data import demo, nsl_kdd
+from core.data import cicids, demo, nsl_kdd
 from core.data.dataset import About, Dataset
 from core.data.sources import MissingDataError, OnBytes, SourceFile
 
@@ -39,6 +39,8 @@ BUILT_IN = {
     for entry in (
         BuiltIn(nsl_kdd.SUBSET, nsl_kdd.load, (nsl_kdd.TRAIN_SUBSET, nsl_kdd.TEST), 7),
         BuiltIn(nsl_kdd.FULL, nsl_kdd.load, (nsl_kdd.TRAIN_FULL, nsl_kdd.TEST), 23),
+        BuiltIn(cicids.SAMPLE, cicids.load_sample, cicids.SAMPLE_FILES, 23),
+        BuiltIn(cicids.FULL, cicids.load_archive, (cicids.ARCHIVE,), 334),
         BuiltIn(demo.ABOUT, demo.load),
     )
 }

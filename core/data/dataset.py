@@ -37,7 +37,14 @@ class About(Record):
     simulated: bool = False
     checksums: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
     dropped: dict[str, int] = field(default_factory=dict)  # why -> how many rows
+    left_out: dict[str, str] = field(default_factory=dict)  # column -> why
+    repairs: dict[str, int] = field(default_factory=dict)  # what was done -> how often
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    label: str = ""  # the column that imported rows took their class from
+    meter: str = (
+        ""  # for CICFlowMeter data, whether the "original" or the "corrected" meter made it
+    )
     subtypes: tuple[str, ...] = ()  # finer labels than the classes, such as attack names
     reference_counts: tuple[int, ...] = ()  # class counts of the population it was drawn from
 

@@ -1,11 +1,11 @@
 """Every rule by name. Schemas store only names, so a stored schema never carries code."""
 
-from core.data import demo, nsl_kdd
+from core.data import cicflowmeter, demo, nsl_kdd
 from core.data.rules import Rule
 from core.data.schema import Schema
 from core.errors import choose
 
-RULES = {rule.name: rule for module in (nsl_kdd, demo) for rule in module.RULES}
+RULES = {rule.name: rule for module in (nsl_kdd, cicflowmeter, demo) for rule in module.RULES}
 
 
 def rules_of(schema: Schema) -> tuple[Rule, ...]:
