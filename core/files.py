@@ -38,9 +38,9 @@ def checked_name(name: str, what: str) -> str:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, keep_suffix: bool = False) -> Iterator[Path]:
     """Yield a path to write to. It replaces `path` only if the block ends well."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}{path.suffix * keep_suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial

@@ -1,0 +1,1 @@
+"""Recipes, the runner, the store and jobs."""

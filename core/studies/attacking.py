@@ -1,0 +1,194 @@
+"""Attack a study's detector now, and say what came of it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from core.attacks.catalog import ATTACKS, Plan, run_attack
+from core.attacks.diagnosis import warnings_for
+from core.attacks.judge import Verdict
+from core.attacks.shaping import PADDED, Shaped, in_words, shaping_attack
+from core.attacks.threats import Threat
+from core.data.dataset import to_frame
+from core.data.encoding import Encoder, Rows
+from core.errors import HardsightError, choose
+from core.metrics import Scores, confusion
+from core.models.regimes import BASELINE, REGIMES
+from core.records import Array
+from core.spreadsheets import free_name
+from core.studies.additions import features_changed
+from core.studies.lab import Lab
+from core.studies.scoring import impossible_shares, perturbation_of
+
+SHAPING = "shaping"
+ATTACK_TITLES = {**{name: attack.title for name, attack in ATTACKS.items()}, SHAPING: "Shaping"}
+
+
+@dataclass(frozen=True)
+class Order:
+    """An attack as the user asks for it. What is None comes from the study's recipe."""
+
+    regime: str
+    attack: str
+    epsilon: float | None = None
+    threat: str | None = None
+    source: str | None = None  # the regime to transfer from
+    engine: str | None = None
+    steps: int | None = None
+    goal: str = "mistake"
+    loss: str = "cross-entropy"
+    rows: int | None = None
+    seed: int = 0
+    pad: int = 256
+    slow: float = 4.0
+    packets: str = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    order: Order  # with every default filled in; `epsilon` stays None where there is no radius
+    encoder: Encoder
+    positions: Array  # of the attacked rows among the test rows
+    clean: Array  # the verdicts before the attack
+    verdict: Verdict
+    seconds: float  # the attack and its judging, without loading or compiling
+    shaped: Shaped | None = None
+
+    @cached_property
+    def before(self) -> Scores:
+        return self._scores(self.clean)
+
+    @cached_property
+    def after(self) -> Scores:
+        return self._scores(self.verdict.predicted)
+
+    @property
+    def setting(self) -> str:
+        """The attack, its threat model and its radius, in words."""
+        order, title = self.order, ATTACK_TITLES[self.order.attack]
+        if self.shaped:
+            packets = PADDED[order.packets].lower()
+            return f"shaping of up to {in_words(order.pad, order.slow)} ({packets})"
+        radius = "no radius" if order.epsilon is None else f"epsilon {order.epsilon:g}"
+        transfer = f", transferred from {REGIMES[order.source].title}" if order.source else ""
+        return f"{title}{' by ART' * (order.engine == 'art')} ({order.threat}, {radius}{transfer})"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        left = {ATTACK_TITLES[self.order.attack]: float(self.after.accuracy)}
+        return warnings_for(float(self.before.accuracy), left)
+
+    @cached_property
+    def impossible(self) -> tuple[float, dict[str, float]]:
+        return impossible_shares(self.encoder, self.verdict)
+
+    def summary(self) -> dict[str, object]:
+        order = self.order
+        limits = (
+            ("pad", "slow", "packets") if self.shaped else ("epsilon", "source", "goal", "engine")
+        )
+        return {
+            **{key: getattr(order, key) for key in ("regime", "attack", "threat", *limits)},
+            "rows": len(self.clean),
+            "clean_accuracy": float(self.before.accuracy),
+            "accuracy": float(self.after.accuracy),
+            "clean_evasion_rate": float(self.before.evasion_rate),
+            "evasion_rate": float(self.after.evasion_rate),
+            "clean_false_alarm_rate": float(self.before.false_alarm_rate),
+            "false_alarm_rate": float(self.after.false_alarm_rate),
+            "mix_up_rate": float(self.after.mix_up_rate),
+            "refused_rows": int((~self.verdict.allowed).sum()),
+            "median_l2_distance": perturbation_of(self.verdict).median_distance,
+            "seconds": self.seconds,
+            "warnings": list(self.warnings),
+        }
+
+    def movement(self) -> pd.DataFrame:
+        """For each feature, how often and how far it moved in the rows that the attack fooled."""
+        fooled = self.fooled if self.fooled.any() else np.ones(len(self.clean), bool)
+        before, after = self.verdict.source.x[fooled], self.verdict.x[fooled]
+        change = np.abs(after - before).mean(0)
+        return pd.DataFrame(
+            {
+                "Feature": self.encoder.features,
+                "Rows moved": features_changed(self.encoder, before, after).mean(0),
+                "Mean change": [float(change[g].max()) for g in self.encoder.groups.values()],
+            }
+        ).sort_values("Mean change", ascending=False, ignore_index=True)
+
+    @property
+    def fooled(self) -> Array:
+        """Rows that were scored right and are now wrong, or were alerts and now pass."""
+        y, now, benign = self.verdict.source.y, self.verdict.predicted, self.before.benign
+        return (now != y) & ((self.clean == y) | ((now == benign) & (self.clean != benign)))
+
+    def flows(self) -> pd.DataFrame:
+        """Every judged row in raw units, with its label and both verdicts."""
+        schema = self.encoder.schema
+        table, names = to_frame(schema, self.verdict.flows(self.encoder)), np.array(schema.classes)
+        extra = {
+            "test_row": self.positions,
+            "label": names[self.verdict.source.y],
+            "clean_prediction": names[self.clean],
+            "prediction": names[self.verdict.predicted],
+        }
+        if self.shaped:
+            extra |= {"padding": self.shaped.pad, "slow_down": self.shaped.slow}
+        return table.assign(**{free_name(name, table): values for name, values in extra.items()})
+
+    def _scores(self, predicted: Array) -> Scores:
+        schema = self.encoder.schema
+        return Scores(
+            confusion(self.verdict.source.y, predicted, len(schema.classes)), schema.benign_index
+        )
+
+
+def attack(lab: Lab, order: Order) -> Outcome:
+    choose(ATTACK_TITLES, order.attack, "attack")
+    encoder, target = lab.study.encoder, lab.detector(order.regime)
+    positions = lab.positions(order.rows)
+    rows = lab.test if len(positions) == len(lab.test) else lab.test[positions]
+    clean = target.scores(rows.x).argmax(1)
+    if order.attack == SHAPING:
+        if order.epsilon is not None or order.threat or order.source or order.engine:
+            raise HardsightError(
+                "Shaping is bounded by --pad and --slow. It takes no epsilon, threat model, source or engine."
+            )
+        started = time.perf_counter()
+        shaped = shaping_attack(target, encoder, rows, order.pad, order.slow, order.packets)
+        seconds = time.perf_counter() - started
+        order = replace(order, threat=SHAPING, goal="benign")
+        return Outcome(order, encoder, positions, clean, shaped.verdict, seconds, shaped)
+    order, run = _prepared(lab, order)
+    run(
+        rows[np.flatnonzero((clean == rows.y) & (rows.y != encoder.schema.benign_index))[:1]]
+    )  # compiles
+    started = time.perf_counter()
+    verdict = run(rows)
+    return Outcome(order, encoder, positions, clean, verdict, time.perf_counter() - started)
+
+
+def _prepared(lab: Lab, order: Order) -> tuple[Order, Callable[[Rows], Verdict]]:
+    attacker, kind = lab.study.recipe.attacker, ATTACKS[order.attack]
+    target, source = lab.detector(order.regime), order.source
+    if source is None and kind.needs_gradients and not target.layers:
+        source = BASELINE
+    order = replace(
+        order,
+        epsilon=attacker.epsilon if order.epsilon is None and kind.has_radius else order.epsilon,
+        threat=order.threat or attacker.threat,
+        source=None if source == order.regime else source,
+        engine=order.engine or kind.engines[0],
+        steps=attacker.steps if order.steps is None and order.attack == "pgd" else order.steps,
+    )
+    epsilon = 1.0 if order.epsilon is None else order.epsilon
+    plan = Plan(
+        order.attack, epsilon, order.steps, order.goal, order.engine, order.loss, seed=order.seed
+    )
+    threat = Threat(str(order.threat), lab.study.encoder)
+    surrogate = lab.detector(order.source) if order.source else None
+    return order, lambda rows: run_attack(plan, target, threat, rows, surrogate)

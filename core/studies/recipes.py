@@ -1,0 +1,83 @@
+"""Recipes: how to encode, which network, how to train and attack."""
+
+from dataclasses import dataclass, field
+
+from core.attacks.catalog import Plan
+from core.data.encoding import Scaling
+from core.models.objectives import Certified, Hardened
+from core.models.settings import Training
+from core.records import Record
+
+
+@dataclass(frozen=True)
+class Attacker(Record):
+    """The attacks that a recipe makes its added rows with, and tests its models by."""
+
+    threat: str
+    epsilon: float  # the training radius
+    steps: int = 10
+    step: float | None = None  # PGD's step; by default 2.5 x radius / steps
+    own_labels: bool = False  # attack the model's predictions, not the true labels
+
+    def plan(self, attack: str) -> Plan:
+        if attack == "deepfool":
+            return Plan(attack)
+        stride = min(1.0, self.step / self.epsilon) if self.step else None
+        return Plan(attack, self.epsilon, self.steps, stride=stride)
+
+
+@dataclass(frozen=True)
+class Recipe(Record):
+    name: str
+    scaling: Scaling
+    training: Training
+    attacker: Attacker
+    counterfactual_limit: float = 3.0  # in encoded L1 distance
+    counterfactual_share: float | None = None  # tighten the limit until this share of rows remains
+    hardened: Hardened = field(default=Hardened(robust_weight=0.5, ramp_epochs=5, batch_size=256))
+    certified: Certified = field(
+        default=Certified(robust_weight=0.5, ramp_epochs=20, batch_size=256)
+    )
+    tune: int = 0  # trials
+    max_parameters: int | None = None  # for tuning
+
+
+@dataclass(frozen=True)
+class Preset:
+    recipe: Recipe
+    regimes: tuple[str, ...]
+    about: str
+
+
+DEFAULT_RECIPE = "recommended"
+RECIPES = {
+    preset.recipe.name: preset
+    for preset in (
+        Preset(
+            Recipe(DEFAULT_RECIPE, "log", Training(prior_weight=0.5), Attacker("numeric", 0.1)),
+            ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified"),
+            "Log scaling, a loss that heeds rare classes, and the regimes that hold under attack.",
+        ),
+        Preset(
+            Recipe(
+                "al-essa",
+                "min-max",
+                Training(dropout=0.2, learning_rate=5e-4),
+                Attacker("unconstrained", 0.01),
+                counterfactual_share=0.16,
+            ),
+            ("baseline", "fgsm", "pgd", "cf-aug", "cf-flip", "noise"),
+            "Al-Essa et al. (2026): adversarial training against counterfactual augmentation.",
+        ),
+        Preset(
+            Recipe(
+                "sauka",
+                "min-max",
+                Training(hidden=(120, 90, 60), dropout=0.5, normalise=False),
+                Attacker("unconstrained", 0.6, steps=100, step=0.1, own_labels=True),
+            ),
+            ("baseline", "fgsm", "pgd", "deepfool", "decision-tree", "random-forest", "linear-svm"),
+            "Sauka et al. (2022): one round of adversarial rows, beside three classical models.",
+        ),
+    )
+}

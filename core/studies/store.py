@@ -1,0 +1,213 @@
+"""Studies on disk: a manifest that maps slots to keys, and one file of plain arrays a key."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import filelock
+
+from core import records
+from core.data.dataset import About
+from core.data.encoding import Encoder
+from core.data.schema import Schema
+from core.errors import HardsightError, choose
+from core.files import artifacts_folder, atomic, checked_name
+from core.models.regimes import REGIMES
+from core.records import DamagedError, R, Record
+from core.studies.recipes import Recipe
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+REFERENCE_PREFIX = "reference-"
+_KEY = re.compile(r"[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Manifest(Record):
+    format: int
+    about: About
+    rows_digest: str
+    class_counts: dict[str, tuple[int, ...]]  # by split
+    overlap: int  # test rows that also occur in training
+    encoder: Encoder
+    recipe: Recipe
+    regimes: tuple[str, ...]
+    seeds: int
+    versions: dict[str, str]
+    finished: dict[str, int] = field(default_factory=dict)  # regime -> seeds with all results
+    pieces: dict[str, str] = field(default_factory=dict)  # slot -> key
+
+
+def slot(*parts: object) -> str:
+    """A piece's place in a study, such as model/pgd/0."""
+    return "/".join(map(str, parts))
+
+
+def piece_path(folder: Path, key: str) -> Path:
+    if not _KEY.fullmatch(key):
+        raise DamagedError(f"{folder / MANIFEST} is damaged: '{key}' is not a key.")
+    return folder / "pieces" / f"{key}.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def shipped(self) -> bool:
+        return self.folder.parent == reference_folder()
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.manifest.encoder
+
+    @property
+    def schema(self) -> Schema:
+        return self.manifest.encoder.schema
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.manifest.recipe
+
+    @cached_property
+    def regimes(self) -> dict[str, int]:
+        """The regimes that have results, in the table's order, and over how many seeds."""
+        finished = self.manifest.finished
+        return {name: finished[name] for name in REGIMES if finished.get(name)}
+
+    def regime(self, name: str) -> str:
+        choose(self.regimes, name, f"trained regime in {self.name} named")
+        return name
+
+    def has(self, *parts: object) -> bool:
+        key = self.manifest.pieces.get(slot(*parts))
+        return key is not None and piece_path(self.folder, key).is_file()
+
+    def piece(self, kind: type[R], *parts: object, keep: bool = True) -> R:
+        """Read a piece. With `keep` it stays in memory until its file changes."""
+        name = slot(*parts)
+        remedy = "Reinstall Hardsight." if self.shipped else "Train the study again to rebuild it."
+        if not self.has(name):
+            raise DamagedError(f"The piece {name} of {self.name} is missing. {remedy}")
+        path = piece_path(self.folder, self.manifest.pieces[name])
+        try:
+            return _load_kept(kind, path, _stamp(path)) if keep else records.load(kind, path)
+        except DamagedError as error:
+            raise DamagedError(f"The piece {name} of {self.name}: {error} {remedy}") from error
+
+    def over_seeds(self, kind: type[R], what: str, regime: str) -> list[R]:
+        return [self.piece(kind, what, regime, seed) for seed in range(self.regimes[regime])]
+
+
+def reference_folder() -> Path:
+    """The shipped studies: inside the installed package, or else in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    installed = package / "reference"
+    return installed if installed.is_dir() else package.parent / "artifacts" / "reference"
+
+
+def local_folders() -> list[Path]:
+    """The user's own study folders."""
+    found = artifacts_folder().glob(f"*/{MANIFEST}")
+    return sorted(path.parent for path in found if not path.parent.name.startswith("."))
+
+
+def study_folders() -> dict[str, Path]:
+    """Every study by name: the user's own first."""
+    shipped = sorted(path.parent for path in reference_folder().glob(f"*/{MANIFEST}"))
+    return {folder.name: folder for folder in (*local_folders(), *shipped)}
+
+
+def list_studies() -> tuple[dict[str, Study], dict[str, str]]:
+    """The studies that open, and for each that does not, why."""
+    studies, problems = {}, {}
+    for name, folder in study_folders().items():
+        try:
+            studies[name] = read_study(folder)
+        except (HardsightError, OSError) as error:
+            problems[name] = str(error)
+    return studies, problems
+
+
+def open_study(name: str) -> Study:
+    return read_study(choose(study_folders(), name, "study"))
+
+
+def read_study(folder: Path) -> Study:
+    return _read_study(folder, _stamp(folder / MANIFEST))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with atomic(folder / MANIFEST) as partial:
+        partial.write_text(records.to_json(manifest, indent=1), encoding="utf-8")
+
+
+def own_folder(name: str) -> Path:
+    """Where the user's study `name` lives, or would."""
+    if checked_name(name, "study").lower().startswith(REFERENCE_PREFIX) or name.lower() in _KEPT:
+        raise HardsightError(f"The name '{name}' is kept for what Hardsight ships or stores.")
+    return artifacts_folder() / name
+
+
+_KEPT = ("reference", "datasets")
+
+
+def study_lock(name: str) -> filelock.BaseFileLock:
+    """Held by whoever writes the study. The system frees it when its holder dies."""
+    folder = artifacts_folder() / ".locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(folder / f"{name}.lock")
+
+
+def delete_study(name: str) -> None:
+    folder = choose(study_folders(), name, "study")
+    if folder.parent == reference_folder():
+        raise HardsightError(f"{name} ships with Hardsight and cannot be deleted.")
+    with _unless_busy(name):
+        (folder / MANIFEST).unlink()  # first, so that a half-deleted study is never listed
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def _unless_busy(name: str) -> Iterator[None]:
+    try:
+        with study_lock(name).acquire(blocking=False):
+            yield
+    except filelock.Timeout as error:
+        raise HardsightError(f"{name} is being trained. Cancel that first.") from error
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+@lru_cache(maxsize=2048)
+def _load_kept(kind: type[R], path: Path, _: object) -> R:
+    return records.load(kind, path)
+
+
+@lru_cache(maxsize=256)
+def _read_study(folder: Path, _: object) -> Study:
+    path = folder / MANIFEST
+    try:
+        plain = json.loads(path.read_bytes())
+        newer = plain["format"] > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is damaged: it is not a study's manifest.") from error
+    if newer:
+        raise HardsightError(
+            f"The study {folder.name} has format {plain['format']}, and this Hardsight reads up "
+            f"to {FORMAT}. Upgrade Hardsight to open it."
+        )
+    return Study(folder, records.from_plain(Manifest, plain, path))

@@ -1,0 +1,80 @@
+"""A study's stored scores, stacked over seeds. Reads summaries only, and imports little."""
+
+from typing import Any
+
+import numpy as np
+
+from core.metrics import Scores, margin_of_error
+from core.records import Array
+from core.studies.curves import Curve
+from core.studies.scoring import Clean
+from core.studies.store import Study
+
+HEADLINE = ("accuracy", "macro_f1", "weighted_f1", "false_alarm_rate")
+CONDITIONS = {"pgd": "PGD", "fgsm": "FGSM", "worst": "Worst case"}
+
+
+def clean_scores(study: Study, regime: str) -> Scores:
+    """On all test rows. The leading axis is the seed."""
+    counts = [piece.result.counts for piece in study.over_seeds(Clean, "clean", regime)]
+    return Scores(np.array(counts), study.schema.benign_index)
+
+
+def curve_scores(study: Study, regime: str, condition: str = "worst") -> Scores:
+    """Under one of `CONDITIONS`. The leading axes are the seed and the radius."""
+    curves = study.over_seeds(Curve, "curve", regime)
+    counts = [c.band.worst if condition == "worst" else c.single[condition] for c in curves]
+    return Scores(np.array(counts), study.schema.benign_index)
+
+
+def attacked_scores(study: Study, regime: str, epsilon: float, condition: str = "worst") -> Scores:
+    """At one stored radius. The leading axis is the seed."""
+    scores = curve_scores(study, regime, condition)
+    return Scores(scores.counts[:, radii(study).index(epsilon)], scores.benign)
+
+
+def proven(study: Study, regime: str, what: str = "accuracy") -> Array | None:
+    """(seeds, radii): proven `accuracy` or `evasion`; None for a classical model."""
+    bounds = [getattr(c.band, f"proven_{what}") for c in study.over_seeds(Curve, "curve", regime)]
+    return None if bounds[0] is None else np.array(bounds)
+
+
+def radii(study: Study) -> tuple[float, ...]:
+    return study.piece(Curve, "curve", next(iter(study.regimes)), 0).band.radii
+
+
+def describe_study(study: Study) -> dict[str, Any]:
+    """What `hardsight show` prints: means over seeds, as plain values."""
+    manifest, attacker = study.manifest, study.recipe.attacker
+    return {
+        "name": study.name,
+        "dataset": manifest.about.name,
+        "simulated": manifest.about.simulated,
+        "recipe": study.recipe.name,
+        "threat": attacker.threat,
+        "epsilon": attacker.epsilon,
+        "classes": list(study.schema.classes),
+        "features": list(study.encoder.features),
+        "rows": {split: sum(counts) for split, counts in manifest.class_counts.items()},
+        "support": dict(zip(study.schema.classes, manifest.class_counts["test"], strict=True)),
+        "overlap": manifest.overlap,
+        "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},
+        "unfinished": [r for r in manifest.regimes if study.regimes.get(r, 0) < manifest.seeds],
+    }
+
+
+def _describe_regime(study: Study, regime: str) -> dict[str, Any]:
+    clean, epsilon = clean_scores(study, regime), study.recipe.attacker.epsilon
+    worst, bound = attacked_scores(study, regime, epsilon), proven(study, regime)
+    values = {name: getattr(clean, name) for name in HEADLINE} | {"robust_accuracy": worst.accuracy}
+    if bound is not None:
+        values["certified_accuracy"] = bound[:, radii(study).index(epsilon)]
+    seeds = study.regimes[regime]
+    return {
+        "seeds": seeds,
+        "certified_accuracy": None,
+        **{name: float(value.mean()) for name, value in values.items()},
+        "audited_rows": int(worst.support[0].sum()),
+        "f1": dict(zip(study.schema.classes, clean.f1.mean(0).tolist(), strict=True)),
+        "intervals": {n: float(margin_of_error(v)) for n, v in values.items() if seeds > 1},
+    }
