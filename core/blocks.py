@@ -6,8 +6,9 @@ bound memory, and since their size is fixed, results do not depend on the number
 
 import os
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ import threadpoolctl
 
 from core.records import Array
 
-T = TypeVar("T")
+S, T = TypeVar("S"), TypeVar("T")
 BLOCK = 1024
 _PREFIX = "hardsight-block"
 
@@ -24,6 +25,7 @@ _PREFIX = "hardsight-block"
 GLOBAL_RANDOM = threading.RLock()
 
 
+@cache
 def cores() -> int:
     """Threads to use: `HARDSIGHT_THREADS`, or else every core this process may run on."""
     from joblib import cpu_count
@@ -44,6 +46,17 @@ def stack_blocks(work: Callable[[slice], Array], count: int, size: int = BLOCK) 
     """`map_blocks` for work that returns one array row for each row."""
     results = map_blocks(work, count, size)
     return results[0] if len(results) == 1 else np.concatenate(results)
+
+
+def map_stream(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """`map` in order on every core, holding only a few items at a time."""
+    pending: deque[Future[T]] = deque()
+    for item in items:
+        pending.append(_pool().submit(work, item))
+        if len(pending) > cores():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 @cache

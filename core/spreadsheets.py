@@ -1,25 +1,51 @@
-"""Tables that open safely in a spreadsheet: text stays text, and no formula runs."""
+"""CSV that opens safely in a spreadsheet: text stays text, and no formula runs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = r"^([\t\r]|\s*[=+\-@])"
 # A leading sign is harmless in a plain number, or alone, as in Zeek's "-".
-_FORMULA = r"^(?![+-]?$|[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=[\t\r]|\s*[=+\-@])"
+_HARMLESS = r"^ *[+-]?([\d.,]+([eE][+-]?\d+)?|inf|Infinity)? *$"
 
 
-def defused(values: Iterable[object]) -> pd.Series:
-    """The values as text, with an apostrophe before any that a spreadsheet would evaluate."""
-    return pd.Series(list(values), dtype=object).astype(str).str.replace(_FORMULA, "'", regex=True)
+def csv_rows(columns: Sequence[pa.Array], numbers: Collection[int] = ()) -> bytes:
+    """Rows without a header. Text that a spreadsheet would evaluate gets an apostrophe before it.
+
+    `numbers` are the positions of text columns that are known to hold numbers only.
+    """
+    safe = [
+        column if place in numbers else _defused(column) for place, column in enumerate(columns)
+    ]
+    table = pa.table(safe, names=[str(place) for place in range(len(safe))])
+    special = (
+        pc.match_substring_regex(c, '[",\r\n]')
+        for i, c in enumerate(safe)
+        if i not in numbers and _is_text(c)
+    )
+    quoting = "needed" if any(pc.any(found).as_py() for found in special) else "none"
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(
+        table, sink, pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    )
+    return sink.getvalue().to_pybytes()
 
 
-def to_csv(table: pd.DataFrame) -> str:
-    safe = table.reset_index(drop=True)
-    for place, kind in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(kind):
-            codes, distinct = pd.factorize(safe.iloc[:, place])
-            safe.isetitem(place, defused(distinct).reindex(codes).to_numpy())
-    return safe.to_csv(index=False, header=list(defused(table.columns)), lineterminator="\n")
+def to_csv(table: "pd.DataFrame") -> bytes:
+    columns = [
+        pa.array(
+            column.map(str, na_action="ignore") if column.dtype == object else column,
+            from_pandas=True,
+        )
+        for _, column in table.items()
+    ]
+    return csv_rows([pa.array([str(name)]) for name in table.columns]) + csv_rows(columns)
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:
@@ -28,3 +54,17 @@ def free_name(name: str, taken: Iterable[str]) -> str:
     while name in names:
         name += "_"
     return name
+
+
+def _is_text(column: pa.Array) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def _defused(column: pa.Array) -> pa.Array:
+    if not _is_text(column):
+        return column
+    risky = pc.match_substring_regex(column, _FORMULA)
+    if not pc.any(risky).as_py():
+        return column
+    risky = pc.and_not(risky, pc.match_substring_regex(column, _HARMLESS))
+    return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from core.data import cicids, demo, nsl_kdd
 from core.data.dataset import About, Dataset
-from core.data.sources import MissingDataError, OnBytes, SourceFile
+from core.data.sources import MissingDataError, OnDownload, SourceFile
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class BuiltIn:
         checksums = {file.name: file.sha256 for file in self.files}
         return self.read(replace(self.about, checksums=checksums), self.files)
 
-    def fetch(self, on_bytes: OnBytes) -> None:
+    def fetch(self, on_download: OnDownload) -> None:
         for file in self.files:
-            file.fetch(on_bytes)
+            file.fetch(on_download)
 
 
 BUILT_IN = {

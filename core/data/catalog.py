@@ -1,10 +1,11 @@
-"""Every dataset by name."""
+"""Every dataset by name: the built-in ones, then the user's own."""
 
 from dataclasses import dataclass
 
 from core.data.builtin import BUILT_IN
 from core.data.dataset import About, Dataset
-from core.errors import choose
+from core.data.imported import imported_folders, load_imported, read_card
+from core.errors import HardsightError, choose, describe
 
 
 @dataclass(frozen=True)
@@ -12,11 +13,27 @@ class Listing:
     about: About
     present: bool
     built_in: bool
+    shapeable: bool
 
 
 def list_datasets() -> dict[str, Listing]:
-    return {name: Listing(entry.about, entry.present, True) for name, entry in BUILT_IN.items()}
+    found = {
+        name: Listing(e.about, e.present, True, bool(e.about.meter)) for name, e in BUILT_IN.items()
+    }
+    for name, folder in imported_folders().items():
+        try:
+            card = read_card(folder)
+            found[name] = Listing(card.about, True, False, card.shapeable)
+        except (HardsightError, OSError) as error:  # still listed, so that it can be deleted
+            found[name] = Listing(
+                About(name, name, warnings=(describe(error),)), True, False, False
+            )
+    return found
 
 
 def load_dataset(name: str) -> Dataset:
-    return choose(BUILT_IN, name, "dataset").load()
+    if name in BUILT_IN:
+        return BUILT_IN[name].load()
+    folders = imported_folders()
+    choose({**BUILT_IN, **folders}, name, "dataset")
+    return load_imported(folders[name])

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from core.errors import HardsightError
 from core.files import atomic, cache_folder, sha256
 
-OnBytes = Callable[[str, int, int], None]  # file name, bytes so far, bytes in all (0: unknown)
+OnDownload = Callable[[str, float], object]  # the file's name, and the share of it that has come
 _TIMEOUT = 30
 
 
@@ -41,7 +41,7 @@ class SourceFile:
             )
         return path
 
-    def fetch(self, on_bytes: OnBytes) -> Path:
+    def fetch(self, on_download: OnDownload) -> Path:
         """Download into the cache from the first mirror that gives the right bytes."""
         import pooch
         import requests
@@ -53,7 +53,7 @@ class SourceFile:
         failures = []
         for mirror in self.mirrors:
             url = mirror + quote(self.name)
-            download = pooch.HTTPDownloader(_Bar(self.name, on_bytes), 1 << 16, timeout=_TIMEOUT)
+            download = pooch.HTTPDownloader(_Bar(self.name, on_download), 1 << 16, timeout=_TIMEOUT)
             try:
                 with atomic(target) as partial:
                     download(url, str(partial), None)
@@ -86,16 +86,16 @@ class _Bar:
     """The part of tqdm's interface that pooch calls."""
 
     name: str
-    on_bytes: OnBytes
+    on_download: OnDownload
     total: int = 0
     done: int = 0
 
     def update(self, count: int) -> None:
         self.done += count
-        self.on_bytes(self.name, min(self.done, self.total or self.done), self.total)
+        self.on_download(self.name, min(1.0, self.done / self.total) if self.total else 0.0)
 
     def reset(self) -> None:
         self.done = 0
 
     def close(self) -> None:
-        self.on_bytes(self.name, self.total, self.total)
+        self.on_download(self.name, 1.0)

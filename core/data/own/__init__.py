@@ -1,0 +1,1 @@
+"""From a user's labelled files to a dataset."""

@@ -1,0 +1,100 @@
+"""Cells as numbers or as categories, the same way for importing and for scoring."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.errors import HardsightError
+from core.records import Array
+
+EMPTY, OTHER = "(empty)", "(other)"
+_MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", EMPTY, "–", "—")
+_CASE_MATTERS = ("history",)  # Zeek tells the two directions apart by case
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_SPACES = "[ \u00a0\u202f'’]"
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    values: Array  # NaN where a cell is empty or unreadable; infinities are kept
+    unreadable: Array | None = None  # None if every cell is a plain number
+
+
+def read_numbers(column: pa.Array, decimal: str) -> Numbers:
+    if not pa.types.is_string(column.type):
+        return Numbers(_floats(column))
+    try:
+        # Under a decimal comma, 1.234 is a thousand and more: it must not take the short way.
+        if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
+            _floats(column[:16])  # a cast that fails is slow, so let a text column fail early
+            return Numbers(_floats(column))
+    except pa.ArrowInvalid:
+        pass
+    coded = column.dictionary_encode()
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
+    missing = pc.is_in(text, pa.array(_MISSING)).to_numpy(zero_copy_only=False)
+    percent = pc.ends_with(text, "%").to_numpy(zero_copy_only=False)
+    for old, new in (("−", "-"), ("∞", "inf")):
+        text = pc.replace_substring(text, old, new)
+    text, group = pc.utf8_rtrim(text, "% \u00a0"), "[.]" if decimal == "," else ","
+    grouped = pc.match_substring_regex(
+        text, rf"^[+-]?[1-9]\d{{0,2}}(({group}|{_SPACES})\d{{3}})+([{decimal}]\d*)?$"
+    )
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, f"{group}|{_SPACES}", ""), text)
+    text = pc.replace_substring(text, decimal, ".")
+    values = _floats(pc.if_else(pc.match_substring_regex(text, _NUMBER), text, "nan"))
+    values, codes = np.where(percent, values / 100, values), coded.indices.to_numpy()
+    return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
+
+
+def read_texts(column: pa.Array) -> tuple[list[str], Array]:
+    """The distinct cells, trimmed, and each cell's position among them."""
+    coded = pc.fill_null(column.cast(pa.string()), "").dictionary_encode()
+    return [
+        " ".join(text.split()) for text in coded.dictionary.to_pylist()
+    ], coded.indices.to_numpy()
+
+
+def category_name(text: str) -> str:
+    """Whole numbers in one spelling, so that 6 and 6.0 are one category."""
+    whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
+    return whole[1] if whole else EMPTY if text.lower() in ("", "nan") else text
+
+
+def category_key(text: str, column: str = "") -> str:
+    """Equal for values that differ only in case or in the kind of dash."""
+    text = re.sub("[‐-―−\x96\ufffd]", "-", category_name(text))
+    return text if column.lower() in _CASE_MATTERS else text.casefold()
+
+
+def decimal_mark(cells: Iterable[str], separator: str, source: str) -> str:
+    """Whether a sample of cells writes one and a half as 1.5 or as 1,5."""
+    votes: Counter[str] = Counter()
+    doubtful = None
+    for cell in cells:
+        text = re.sub(_SPACES, "", cell).lstrip("+-−").rstrip("%")
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+            # In a comma-separated file, 1.234 has no other reading.
+            doubtful = doubtful if separator != ";" and "." in text else cell
+        elif found := re.fullmatch(
+            r"(?:\d*|[1-9]\d{0,2}(?:([.,])\d{3})+)([.,])\d+(?:[eE][+-]?\d+)?", text
+        ):
+            if found[1] != found[2]:
+                votes[found[2]] += 1
+            elif found[1] == ",":  # 1,234,567; with points, it could be an address
+                votes["."] += 1
+    if doubtful and not votes:
+        raise HardsightError(
+            f"In {source}, '{doubtful}' could have a decimal mark or a thousands separator, and no "
+            "other number settles it. Say which with --decimal . or --decimal ,"
+        )
+    return "," if votes[","] > votes["."] else "."
+
+
+def _floats(column: pa.Array) -> Array:
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -1,0 +1,183 @@
+"""Open a user's file, whatever holds its tables: plain text, gzip, zip, Parquet or Excel."""
+
+import csv
+import gzip
+import io
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+
+from core.data.reading import limits
+from core.data.reading.delimited import read_text
+from core.data.reading.table import Chunk, Table
+from core.errors import HardsightError
+
+Opener = Callable[[], Any]  # opens the same bytes afresh each time
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|md5)$|/$", re.I
+)
+_DEEPEST = 2  # archives inside archives
+_PARQUET_ROWS = 32_768
+
+
+def open_tables(
+    path: Path, decimal: str | None = None, most_rows: int | None = None
+) -> Iterator[Table]:
+    """Each table in the file. Read one to its end before taking the next."""
+    if decimal not in (None, ".", ","):
+        raise HardsightError(f"The decimal mark is . or , and not '{decimal}'.")
+    limits.check(path.stat().st_size, limits.BYTES, "bytes", path.name)
+    yield from _tables(partial(path.open, "rb"), path.name, decimal, most_rows, 0)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Around the reading of `path`: turns each library's complaint into one that names the file."""
+    try:
+        yield
+    except (
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+        zlib.error,
+        EOFError,
+        csv.Error,
+        pa.ArrowException,
+    ) as error:
+        raise HardsightError(f"{path.name} is damaged or cut short: {error}") from error
+
+
+def _tables(
+    opener: Opener, source: str, decimal: str | None, most_rows: int | None, depth: int
+) -> Iterator[Table]:
+    limits.check(depth, _DEEPEST, "archives inside each other", source)
+    with opener() as file:
+        magic = file.read(4)
+        file.seek(0)
+        if magic[:2] == b"\x1f\x8b":
+            yield from _tables(partial(_gunzipped, opener), source, decimal, most_rows, depth + 1)
+        elif magic == b"PK\x03\x04":
+            archive = zipfile.ZipFile(file)
+            limits.check(
+                sum(m.file_size for m in archive.infolist()),
+                limits.BYTES,
+                "bytes when unpacked",
+                source,
+            )
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise HardsightError(f"{source} is locked with a password. Unpack it first.")
+            if "xl/workbook.xml" in archive.namelist():
+                yield from _sheets(file, source, decimal)
+                return
+            for name in sorted(n for n in archive.namelist() if not _NOT_DATA.search(n)):
+                inner = f"{PurePosixPath(name).name} in {source}"
+                yield from _tables(
+                    partial(archive.open, name), inner, decimal, most_rows, depth + 1
+                )
+        elif magic == b"PAR1":
+            yield _parquet(file, source, most_rows)
+        elif magic == b"\xd0\xcf\x11\xe0":
+            raise HardsightError(
+                f"{source} is an old or locked Excel file. Save it as .xlsx or CSV."
+            )
+        else:
+            encoding = _survey(file, source, most_rows)
+            file.seek(0)
+            yield read_text(io.TextIOWrapper(file, encoding, errors="replace"), source, decimal)
+
+
+@contextmanager
+def _gunzipped(opener: Opener) -> Iterator[gzip.GzipFile]:
+    with opener() as packed, gzip.GzipFile(fileobj=packed) as file:
+        yield file
+
+
+def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
+    """One quick pass, to refuse what is past the limits before any parsing. Gives the encoding."""
+    from charset_normalizer import from_bytes
+
+    size, lines, since_line, sample = 0, 0, 0, b""
+    while block := file.read(1 << 20):
+        size += len(block)
+        since_line = 0 if b"\n" in block or b"\r" in block else since_line + len(block)
+        limits.check(size, limits.BYTES, "bytes when unpacked", source)
+        limits.check(since_line, limits.LINE, "characters in a line", source)
+        if most_rows:
+            lines += block.count(b"\n")
+            limits.check(lines - 1000, most_rows, "rows", source)  # less room for a long preamble
+        if not sample and b"\0" in block[:4096]:
+            sample = block[:4096]
+        elif not sample and not block.isascii():  # the lines that can tell encodings apart
+            telling = [
+                line
+                for line in (block + file.readline(limits.LINE)).splitlines()
+                if not line.isascii()
+            ]
+            sample = b"\n".join(telling[:200])
+    guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    return guess.encoding if guess else "utf_8"
+
+
+def _parquet(file: IO[bytes], source: str, most_rows: int | None) -> Table:
+    from pyarrow import parquet
+
+    stored = parquet.ParquetFile(file)
+    limits.check(stored.metadata.num_rows, most_rows or stored.metadata.num_rows, "rows", source)
+
+    def chunk(batch: pa.RecordBatch) -> Chunk:
+        return Chunk([_plain_column(column) for column in batch.columns])
+
+    parts = (partial(chunk, batch) for batch in stored.iter_batches(_PARQUET_ROWS))
+    header = [
+        "" if name.startswith("__index_level_") else name for name in stored.schema_arrow.names
+    ]
+    return Table(source, header, parts)
+
+
+def _plain_column(column: pa.Array) -> pa.Array:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column
+    if pa.types.is_nested(column.type):
+        column = pa.array(
+            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+        )
+    return column.cast(pa.string()).fill_null("")
+
+
+def _sheets(file: IO[bytes], source: str, decimal: str | None) -> Iterator[Table]:
+    """The visible sheets with the most columns: others are covers, notes or summaries."""
+    import openpyxl
+
+    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    tables, refusal = [], HardsightError(f"{source} holds no table.")
+    with ExitStack() as spools:
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                text = spools.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
+                sheet.reset_dimensions()  # the stored ones are often wrong
+                _spool(sheet.iter_rows(values_only=True), text)
+                try:
+                    tables.append(read_text(text, f"sheet {sheet.title} of {source}", decimal))
+                except HardsightError as error:
+                    refusal = error
+        if not tables:
+            raise refusal
+        widest = max(len(table.header) for table in tables)
+        yield from (table for table in tables if len(table.header) == widest)
+
+
+def _spool(rows: Iterator[tuple], text: IO[str]) -> None:
+    """Write a sheet's rows as CSV. Excel stores no trailing empty cell, so rows are filled up."""
+    writer, width = csv.writer(text, lineterminator="\n"), 0
+    for row in rows:
+        width = max(width, len(row))
+        writer.writerow([*row, *[None] * (width - len(row))])
+    text.seek(0)

@@ -1,0 +1,93 @@
+"""A new file's chunks as raw rows of a known schema."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from core.data.encoding import Encoder
+from core.data.reading import names
+from core.data.reading.cells import OTHER, category_key, read_numbers, read_texts
+from core.data.reading.table import Chunk, Table
+from core.errors import HardsightError
+from core.records import Array
+
+
+@dataclass(eq=False)
+class Matched:
+    raw: Array  # finite throughout; the code of an unknown category is -1
+    problems: dict[int, str]  # row -> why it cannot be scored
+    strange: Array  # rows with an unseen category, or a value outside the training range
+    plain: set[int] = field(default_factory=set)  # the file's columns that hold only numbers
+    unseen: Counter[str] = field(default_factory=Counter)  # feature -> cells
+    outside: Counter[str] = field(default_factory=Counter)
+    empty: int = 0
+
+
+class Matcher:
+    """Finds the model's inputs among a table's columns by name, in any order and spelling."""
+
+    def __init__(self, encoder: Encoder, table: Table) -> None:
+        self.encoder, self.decimal, schema = encoder, table.decimal, encoder.schema
+        found = {name: names.find(name, table.names) for name in schema.names}
+        if missing := [name for name in encoder.features if found[name] is None]:
+            more = f", and {len(missing) - 15} more" * (len(missing) > 15)
+            raise HardsightError(
+                f"{table.source} lacks columns that the model needs: {', '.join(missing[:15])}{more}."
+            )
+        self.places = {name: table.names.index(match) for name, match in found.items() if match}
+        self.complete = len(self.places) == len(schema.names)
+        low, high = (encoder.unscale(np.full(len(encoder.numeric), end)) for end in (0.0, 1.0))
+        self.ranges = {
+            schema.names[index]: ends
+            for index, *ends in zip(encoder.numeric, low, high, strict=True)
+        }
+        self.codes = {
+            f.name: {category_key(c, f.name): code for code, c in enumerate(f.categories)}
+            for f in schema.features
+        }
+
+    def match(self, chunk: Chunk) -> Matched:
+        schema, count = self.encoder.schema, len(chunk)
+        raw = np.zeros((len(schema.names), count)).T  # column by column in memory
+        found, empties = (
+            Matched(raw, dict(chunk.problems), np.zeros(count, bool)),
+            np.zeros(count, int),
+        )
+        for name, place in self.places.items():
+            cells = chunk.columns[place]
+            if schema[name].kind == "categorical":
+                raw[:, schema.position[name]] = self._categories(name, *read_texts(cells), found)
+                continue
+            read = read_numbers(cells, self.decimal)
+            values, missing = read.values, np.isnan(read.values)
+            if read.unreadable is None:
+                found.plain.add(place)
+            if name in self.ranges:
+                for row in np.flatnonzero(read.unreadable) if read.unreadable is not None else ():
+                    found.problems.setdefault(int(row), f"'{name}' is not a number: '{cells[row]}'")
+                low, high = self.ranges[name]
+                outside = (values < low - 1e-9 * abs(low)) | (values > high + 1e-9 * abs(high))
+                found.outside[name] = int(outside.sum())
+                found.strange |= outside
+                empties += missing
+            if not np.isfinite(values).all():
+                low, high = self.ranges.get(name, (0, 0))
+                values = np.nan_to_num(values, neginf=low, posinf=high)
+            raw[:, schema.position[name]] = values
+        for row in np.flatnonzero(2 * empties > len(self.ranges)):
+            found.problems.setdefault(int(row), "most of its numbers are empty")
+        found.empty = int(empties.sum())
+        return found
+
+    def _categories(self, name: str, texts: list[str], cells: Array, found: Matched) -> Array:
+        known, feature = self.codes[name], self.encoder.schema[name]
+        codes = np.array(
+            [known.get(category_key(text, name), known.get(OTHER, -1)) for text in texts], int
+        )
+        if name in self.encoder.categories:
+            seen = [feature.categories.index(each) for each in self.encoder.categories[name]]
+            unseen = ~np.isin(codes, seen)[cells]
+            found.unseen[name] = int(unseen.sum())
+            found.strange |= unseen
+        return codes[cells]
