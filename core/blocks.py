@@ -17,7 +17,8 @@ import threadpoolctl
 
 from core.records import Array
 
-S, T = TypeVar("S"), TypeVar("T")
+S = TypeVar("S")
+T = TypeVar("T")
 BLOCK = 1024
 _PREFIX = "hardsight-block"
 

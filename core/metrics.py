@@ -92,6 +92,29 @@ class Scores:
         return np.delete(self.counts, self.benign, -2)
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over seeds, and half its 95% interval: NaN for a single seed."""
+
+    mean: float
+    margin: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Estimate":
+        return cls(float(np.mean(values)), float(margin_of_error(np.asarray(values))))
+
+    @classmethod
+    def paired(cls, first: Array, second: Array) -> "Estimate":
+        """`first - second`, seed by seed."""
+        count = min(len(first), len(second))
+        return cls.of(np.asarray(first[:count]) - np.asarray(second[:count]))
+
+    @property
+    def clearly_positive(self) -> bool:
+        """Whether the whole interval lies above 0. One seed has none, so it never is."""
+        return self.mean > self.margin
+
+
 def margin_of_error(values: Array) -> Array:
     """Half the 95% Student's t interval of the mean over axis 0; NaN for a single value."""
     count = len(values)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pydantic
@@ -59,7 +59,7 @@ def to_json(record: Record, indent: int | None = None) -> str:
 def from_plain(kind: type[R], plain: object, source: Path) -> R:
     """Check parsed JSON against the record's field types, and build the record."""
     try:
-        return _adapter(kind).validate_python(plain)
+        return _adapter(cast(type, kind)).validate_python(plain)
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -42,7 +42,7 @@ def find_counterfactuals(
     searches = map_blocks(
         lambda part: _Search(model, encoder, source[part], limit).run(), len(source), _BLOCK
     )
-    raw = np.concatenate(searches)
+    raw: Array = np.concatenate(searches)
     x = encoder.encode(raw)
     before, after = (model.scores(rows).argmax(1) for rows in (source.x, x))
     distance = np.abs(x - source.x).sum(1)

@@ -36,6 +36,8 @@ class Ascent:
 
 
 FGSM = Ascent(steps=1)
+Loss = tuple[Tensor, Tensor, Tensor]  # an aim's two masks, and the sharpness
+Pace = tuple[Tensor, Tensor, Tensor]  # the first step, the number of steps, and their decay
 
 
 def logits(layers: Layers, x: Tensor) -> Tensor:
@@ -51,10 +53,9 @@ def restrict(layers: Layers, x: Tensor, width: Tensor) -> Layers:
     return [(weights[:width], tf.matmul(x[:, width:], weights[width:]) + bias), *layers[1:]]
 
 
-def probe(
-    layers: Layers, toward: Tensor, away: Tensor, sharpness: Tensor, z: Tensor
-) -> tuple[Tensor, Tensor]:
+def probe(layers: Layers, loss: Loss, z: Tensor) -> tuple[Tensor, Tensor]:
     """The loss's gradient at `z`, and the margin there."""
+    toward, away, sharpness = loss
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(z)
         scores = logits(layers, z)
@@ -67,12 +68,11 @@ def ascend(
     look: Callable[[Tensor], tuple[Tensor, Tensor]],
     project: Callable[[Tensor, Tensor], Tensor],
     start: Tensor,
-    step: Tensor,
-    steps: Tensor,
-    decay: Tensor = 1.0,
+    pace: Pace,
     keep_best: bool = False,
 ) -> Tensor:
     """Step along the gradient's sign. `project(old, new)` brings a step back into bounds."""
+    step, steps, decay = pace
 
     def better(z: Tensor, margin: Tensor, best: Tensor, record: Tensor) -> tuple[Tensor, Tensor]:
         return tf.where((margin > record)[:, None], z, best), tf.maximum(margin, record)
@@ -91,21 +91,20 @@ def ascend_box(
     layers: Layers,
     x: Tensor,
     box: tuple[Tensor, Tensor],
-    loss: tuple[Tensor, Tensor, Tensor],
-    *path: Tensor,
+    loss: Loss,
+    start: Tensor,
+    pace: Pace,
     keep_best: bool = False,
 ) -> Tensor:
     """`ascend` inside a box on the leading columns of `x`. Training calls this in its own graph."""
     low, high = box
-    look = partial(probe, restrict(layers, x, tf.shape(low)[1]), *loss)
-    return ascend(
-        look, lambda _, z: tf.minimum(tf.maximum(z, low), high), *path, keep_best=keep_best
-    )
+    look = partial(probe, restrict(layers, x, tf.shape(low)[1]), loss)
+    return ascend(look, lambda _, z: tf.minimum(tf.maximum(z, low), high), start, pace, keep_best)
 
 
 compiled_ascent = Compiled(ascend_box)
 _compiled_probe = Compiled(
-    lambda layers, x, z, loss: probe(restrict(layers, x, tf.shape(z)[1]), *loss, z)
+    lambda layers, x, z, loss: probe(restrict(layers, x, tf.shape(z)[1]), loss, z)
 )
 
 
@@ -134,19 +133,19 @@ def pgd(
         if ascent.random_start:
             start = region.random_point(np.random.default_rng([seed, part.start]))
         step = region.epsilon * np.float32(ascent.first_stride)
-        path = (step, np.int32(ascent.steps), np.float32(ascent.shrink ** (1 / ascent.steps)))
+        pace = (step, np.int32(ascent.steps), np.float32(ascent.shrink ** (1 / ascent.steps)))
         if isinstance(region, RuledRegion):
-            return _ascend_ruled(layers, region, aim[part], ascent, start, *path)
+            return _ascend_ruled(layers, region, aim[part], ascent, start, pace)
         loss = (aim.toward[part], aim.away[part], np.float32(LOSSES[ascent.loss]))
         return compiled_ascent(
-            layers, region.source.x, region.box, loss, start, *path, keep_best=ascent.keep_best
+            layers, region.source.x, region.box, loss, start, pace, keep_best=ascent.keep_best
         )
 
     return stack_blocks(block, len(source))
 
 
 def _ascend_ruled(
-    layers: Layers, region: RuledRegion, aim: Aim, ascent: Ascent, start: Array, *path: Tensor
+    layers: Layers, region: RuledRegion, aim: Aim, ascent: Ascent, start: Array, pace: Pace
 ) -> Array:
     """The same loop, run eagerly so that the dataset's rules repair the row at every step."""
     start, settled = region.approach(region.origin, start)
@@ -160,9 +159,9 @@ def _ascend_ruled(
         z, settled = region.approach(np.asarray(old), np.asarray(new))
         return z
 
-    return np.asarray(ascend(look, project, start, *path, keep_best=ascent.keep_best))
+    return np.asarray(ascend(look, project, start, pace, keep_best=ascent.keep_best))
 
 
 def flat_rows(layers: Layers, region: Region, aim: Aim) -> Array:
     """Rows whose gradient is zero on every movable column: the loop cannot leave them."""
-    return ~gradient_at(layers, region.source.x, region.origin, aim)[0].any(1)
+    return ~np.any(gradient_at(layers, region.source.x, region.origin, aim)[0], axis=1)

@@ -82,7 +82,7 @@ class Region:
 
     def settle(self, z: Array, rows: Subset = ALL) -> Settled:
         z = np.clip(z, 0, 1)
-        return Settled(z, ~self._too_far(z, rows).any(1))
+        return Settled(z, ~np.any(self._too_far(z, rows), axis=1))
 
     def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
         """Go from the allowed `start` as far to `goal` as is allowed: that point, and it settled."""
@@ -161,7 +161,7 @@ class Chain:
         self._derived = np.flatnonzero(validity.derived[encoder.numeric])
         self._drivers = np.flatnonzero(validity.drivers[encoder.numeric])
         self._slopes = np.zeros((len(origin), len(self._drivers), len(self._derived)), np.float32)
-        for place, column in enumerate(self._drivers):
+        for place, column in enumerate(self._drivers.tolist()):
             nudge = np.where(origin[:, column] > 0.5, -self._NUDGE, self._NUDGE)
             raw = validity.source.copy()
             raw[:, encoder.numeric[column]] = encoder.unscale(origin[:, column] + nudge, column)

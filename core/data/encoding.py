@@ -88,12 +88,12 @@ class Encoder(Record):
         """(rows, features) raw values as (rows, columns) float32."""
         return stack_blocks(lambda part: self._encode(raw[part]), len(raw), _BLOCK)
 
-    def scale(self, values: Array, columns: Array | slice = slice(None)) -> Array:
+    def scale(self, values: Array, columns: Array | slice | int = slice(None)) -> Array:
         """Encode raw values of numeric columns."""
         scaled = (_transform(values, self.scaling) - self._offsets[columns]) / self._spans[columns]
         return np.clip(scaled, 0, 1, out=scaled).astype(np.float32)
 
-    def unscale(self, scaled: Array, columns: Array | slice = slice(None)) -> Array:
+    def unscale(self, scaled: Array, columns: Array | slice | int = slice(None)) -> Array:
         """The raw values of encoded numeric columns."""
         values = scaled * self._spans[columns] + self._offsets[columns]
         return np.copysign(np.expm1(np.abs(values)), values) if self.scaling == "log" else values

@@ -63,7 +63,7 @@ class Classical:
             return x @ model.coef_[0] + model.intercept_[0]
         # Straight to the trees: a forest's own predict spends longer on dispatch than on rows.
         trees = _trees(model)
-        return sum(tree.tree_.predict(x)[:, 1] for tree in trees) / len(trees)
+        return sum((tree.tree_.predict(x)[:, 1] for tree in trees), np.zeros(len(x))) / len(trees)
 
 
 def _trees(model: Any) -> list[Any]:

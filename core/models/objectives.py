@@ -69,7 +69,7 @@ class Hardened(Objective):
         draws = tf.random.stateless_uniform(tf.shape(low), batch.seed, alg="philox")
         step = 2.5 * batch.epsilon / self.steps
         z = ascend_box(
-            layers, batch.x, (low, high), loss, low + draws * (high - low), step, self.steps
+            layers, batch.x, (low, high), loss, low + draws * (high - low), (step, self.steps, 1.0)
         )
         return tf.stop_gradient(tf.concat([z, batch.x[:, self.width :]], 1))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Regime:
     title: str
+    colour: str  # the same on every page; told apart by colour-blind readers, on light and dark
     about: str
     adds: tuple[str, ...] = ()  # kinds of rows made once against the baseline (`ADDITIONS`)
     relabels: bool = False  # added rows take the class that the baseline now gives them
@@ -23,26 +24,52 @@ ADDITIONS = {
 }
 BASELINE = "baseline"
 REGIMES = {
-    BASELINE: Regime("Baseline", "The network, trained on the rows as they are."),
-    "fgsm": Regime("FGSM", "Adds one FGSM row for each training row.", ("fgsm",)),
-    "pgd": Regime("PGD", "Adds one PGD row for each training row.", ("pgd",)),
-    "deepfool": Regime("DeepFool", "Adds a DeepFool row for each row scored right.", ("deepfool",)),
-    "cf-aug": Regime("CF-Aug", "Adds counterfactuals, which keep their source's label.", ("cf",)),
-    "cf-flip": Regime(
-        "CF-Flip", "Adds counterfactuals, labelled as the class they flip to.", ("cf",), True
+    BASELINE: Regime("Baseline", "#8A94A0", "The network, trained on the rows as they are."),
+    "fgsm": Regime("FGSM", "#E69F00", "Adds one FGSM row for each training row.", ("fgsm",)),
+    "pgd": Regime("PGD", "#D55E00", "Adds one PGD row for each training row.", ("pgd",)),
+    "deepfool": Regime(
+        "DeepFool", "#CC79A7", "Adds a DeepFool row for each row scored right.", ("deepfool",)
     ),
-    "pgd+cf": Regime("PGD+CF", "Adds both PGD rows and counterfactuals.", ("pgd", "cf")),
-    "noise": Regime("Noise", "A control: adds as many rows, changed at random.", ("noise",)),
-    "shaped": Regime("Shaped", "Adds attack flows, padded and slowed at random.", ("shaped",)),
+    "cf-aug": Regime(
+        "CF-Aug", "#009E73", "Adds counterfactuals, which keep their source's label.", ("cf",)
+    ),
+    "cf-flip": Regime(
+        "CF-Flip",
+        "#8CCB9B",
+        "Adds counterfactuals, labelled as the class they flip to.",
+        ("cf",),
+        True,
+    ),
+    "pgd+cf": Regime("PGD+CF", "#999933", "Adds both PGD rows and counterfactuals.", ("pgd", "cf")),
+    "noise": Regime(
+        "Noise", "#C4B49A", "A control: adds as many rows, changed at random.", ("noise",)
+    ),
+    "shaped": Regime(
+        "Shaped", "#9A6FD0", "Adds attack flows, padded and slowed at random.", ("shaped",)
+    ),
     "hardened": Regime(
-        "Hardened", "Trains on PGD rows made afresh for every batch.", objective="hardened"
+        "Hardened",
+        "#56B4E9",
+        "Trains on PGD rows made afresh for every batch.",
+        objective="hardened",
     ),
     "certified": Regime(
         "Certified",
+        "#1F6FC5",
         "Trains on interval bounds, so its robustness can be proven.",
         objective="certified",
     ),
-    "decision-tree": Regime("Decision tree", "One tree a class, of depth 12.", classical=True),
-    "random-forest": Regime("Random forest", "One forest of 400 trees a class.", classical=True),
-    "linear-svm": Regime("Linear SVM", "One linear SVM a class, hinge loss.", classical=True),
+    "decision-tree": Regime(
+        "Decision tree", "#AA4499", "One tree a class, of depth 12.", classical=True
+    ),
+    "random-forest": Regime(
+        "Random forest", "#2E7D4F", "One forest of 400 trees a class.", classical=True
+    ),
+    "linear-svm": Regime(
+        "Linear SVM", "#8C6D46", "One linear SVM a class, hinge loss.", classical=True
+    ),
 }
+
+
+def title(regime: str) -> str:
+    return REGIMES[regime].title

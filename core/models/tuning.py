@@ -14,6 +14,7 @@ from core.records import Record
 
 BATCH = 2  # trials suggested together, whatever the number of workers, so results never vary
 _DRAWS = 1000
+_HOPELESS = 1e9  # the loss that TPE is told for a network that diverged, or is too large
 
 
 @dataclass(frozen=True)
@@ -44,32 +45,43 @@ def tune(
         "hidden": tuple(hp.choice(f"hidden{i}", [2**n for n in range(5, 11)]) for i in range(3)),
     }
     domain, history = hyperopt.Domain(lambda _: 0, space), hyperopt.Trials()
-    # By default the first 20 trials would be plain random search.
-    suggest = partial(hyperopt.tpe.suggest, n_startup_jobs=max(BATCH, min(20, count // 3)))
     random = np.random.default_rng(0)
+    trials: list[Trial] = []
+
+    def tell(entry: dict[str, Any], loss: float | None) -> None:
+        entry["state"] = hyperopt.JOB_STATE_DONE
+        entry["result"] = {
+            "status": hyperopt.STATUS_OK,
+            "loss": _HOPELESS if loss is None else loss,
+        }
+        history.insert_trial_docs([entry])
+        history.refresh()
 
     def draw() -> tuple[dict[str, Any], Training]:
-        ids = history.new_trial_ids(1)
+        # TPE's own rule, 20 random trials first, would leave it little of a small budget.
+        exploring = len(trials) < max(BATCH, min(20, count // 3))
+        suggest = (
+            hyperopt.rand.suggest if exploring else partial(hyperopt.tpe.suggest, n_startup_jobs=0)
+        )
         for _ in range(_DRAWS):
-            [entry] = suggest(ids, domain, history, int(random.integers(2**31)))
+            [entry] = suggest(
+                history.new_trial_ids(1), domain, history, int(random.integers(2**31))
+            )
             chosen = {name: values[0] for name, values in entry["misc"]["vals"].items()}
             training = replace(base, **hyperopt.space_eval(space, chosen))
             if fits(training):
                 return entry, training
+            if not exploring:  # or TPE would keep asking for the sizes that it has never seen
+                tell(entry, None)
         raise HardsightError("No network of the search space fits under the limit of parameters.")
 
-    trials: list[Trial] = []
     while len(trials) < count:
         entries, settings = zip(
             *(draw() for _ in range(min(BATCH, count - len(trials)))), strict=True
         )
         for entry, trial in zip(entries, evaluate(len(trials), settings), strict=True):
-            status = hyperopt.STATUS_FAIL if trial.validation_loss is None else hyperopt.STATUS_OK
-            entry["state"] = hyperopt.JOB_STATE_DONE
-            entry["result"] = {"status": status, "loss": trial.validation_loss}
+            tell(entry, trial.validation_loss)
             trials.append(trial)
-        history.insert_trial_docs(entries)
-        history.refresh()
     return best_trial(trials).training
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from core import records
 from core.data.catalog import load_dataset
@@ -145,6 +146,7 @@ class _Run:
             tuple(name for name in REGIMES if name in regimes),
             seeds,
             _versions(),
+            tuple(float(np.median(dataset.train.raw[:, index])) for index in encoder.numeric),
             finished,
             pieces,
         )

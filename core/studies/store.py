@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, cast
 
 import filelock
 
@@ -39,6 +40,7 @@ class Manifest(Record):
     regimes: tuple[str, ...]
     seeds: int
     versions: dict[str, str]
+    medians: tuple[float, ...] = ()  # of the numeric columns' training values, in raw units
     finished: dict[str, int] = field(default_factory=dict)  # regime -> seeds with all results
     pieces: dict[str, str] = field(default_factory=dict)  # slot -> key
 
@@ -101,7 +103,11 @@ class Study:
             raise DamagedError(f"The piece {name} of {self.name} is missing. {remedy}")
         path = piece_path(self.folder, self.manifest.pieces[name])
         try:
-            return _load_kept(kind, path, _stamp(path)) if keep else records.load(kind, path)
+            return (
+                _load_kept(cast(type, kind), path, _stamp(path))
+                if keep
+                else records.load(kind, path)
+            )
         except DamagedError as error:
             raise DamagedError(f"The piece {name} of {self.name}: {error} {remedy}") from error
 
@@ -193,7 +199,7 @@ def _stamp(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=2048)
-def _load_kept(kind: type[R], path: Path, _: object) -> R:
+def _load_kept(kind: type, path: Path, _: object) -> Any:
     return records.load(kind, path)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from core.metrics import Scores, margin_of_error
 from core.records import Array
 from core.studies.curves import Curve
-from core.studies.scoring import Clean
+from core.studies.scoring import Clean, Exchange
 from core.studies.store import Study
 
 HEADLINE = ("accuracy", "macro_f1", "weighted_f1", "false_alarm_rate")
@@ -37,6 +37,23 @@ def proven(study: Study, regime: str, what: str = "accuracy") -> Array | None:
     """(seeds, radii): proven `accuracy` or `evasion`; None for a classical model."""
     bounds = [getattr(c.band, f"proven_{what}") for c in study.over_seeds(Curve, "curve", regime)]
     return None if bounds[0] is None else np.array(bounds)
+
+
+def exchange_values(study: Study, regime: str, mode: str, attack: str, measure: str) -> Array:
+    """One value a seed: `accuracy`, `auc`, `hard_auc`, or `change`, which is Sauka's Equation 12."""
+    values = []
+    for piece in study.over_seeds(Exchange, "exchange", regime):
+        result = piece.clean if mode == "clean" else getattr(piece, mode).get(attack)
+        if result is None:
+            return np.array([np.nan])
+        measures = {
+            "accuracy": Scores(result.counts, study.schema.benign_index).accuracy,
+            "auc": result.auc[-1],
+            "hard_auc": result.hard_auc,
+            "change": result.hard_auc / piece.clean.hard_auc - 1,
+        }
+        values.append(measures[measure])
+    return np.array(values)
 
 
 def radii(study: Study) -> tuple[float, ...]:

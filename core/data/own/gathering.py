@@ -80,8 +80,10 @@ class Column:
                 spellings.setdefault(each, Counter())[category_name(text)] += count
             coded.append((keys, codes))
         place = {each: index for index, each in enumerate(sorted(spellings))}
-        codes = [np.array([place[each] for each in keys], np.int32)[codes] for keys, codes in coded]
-        return [spellings[each].most_common(1)[0][0] for each in place], np.concatenate(codes)
+        placed = [
+            np.array([place[each] for each in keys], np.int32)[codes] for keys, codes in coded
+        ]
+        return [spellings[each].most_common(1)[0][0] for each in place], np.concatenate(placed)
 
 
 @dataclass(eq=False)

@@ -70,7 +70,8 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
             "Repeated column names numbered": len(found.repeated_names),
         }
     )
-    features, raw = [], np.empty((len(y), len(columns)))
+    features: list[Feature] = []
+    raw: Array = np.empty((len(y), len(columns)))
     for column in columns:
         feature, values = _feature(column, rows, slice(None) if test is None else ~test, repairs)
         twin = names.find(column.name.rpartition(".")[0], [f.name for f in features])
@@ -229,7 +230,7 @@ def _times(column: Column) -> Array:
         part = pd.to_numeric(pd.Series(texts).str.extract(r"^(\d+)\D(\d+)")[int(day_first)])
         if starts_with_year or not (part > 12).any():  # what this reading takes for the month
             orders.append(times.rank(method="dense").to_numpy())
-    if len(orders) != 1 and not (orders and np.array_equal(*orders, equal_nan=True)):
+    if len(orders) != 1 and not (orders and np.array_equal(orders[0], orders[1], equal_nan=True)):
         raise HardsightError(
             f"In '{column.name}', '{texts[0]}' could start with the day or the month, and the order of rows depends on it. Write the dates as year-month-day."
         )

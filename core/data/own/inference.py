@@ -50,8 +50,8 @@ def identifier(column: Column) -> str | None:
                 return "a timestamp"
         return None
     cells = [cell.strip().lower() for cell in column.sample()]
-    for what, pattern in _LOOKS_LIKE.items():
-        if np.mean([bool(re.fullmatch(pattern, cell)) for cell in cells]) > 0.8:
+    for what, look in _LOOKS_LIKE.items():
+        if np.mean([bool(re.fullmatch(look, cell)) for cell in cells]) > 0.8:
             return what
     return "an id" if len(cells) >= 20 and len(set(cells)) > 0.95 * len(cells) else None
 

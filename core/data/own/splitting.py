@@ -58,5 +58,5 @@ def whole_values(codes: Array) -> Array:
     for value in order:
         if sizes[value] < 2 * room:
             chosen.append(value)
-            room -= sizes[value]
+            room -= int(sizes[value])
     return np.isin(codes, chosen or order[[sizes[order].argmin()]])

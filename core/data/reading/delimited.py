@@ -67,12 +67,11 @@ def _blocks(stream: IO[str], source: str) -> Iterator[str]:
 
 
 def _rows(text: str, separator: str, quote: str | None) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE
     return csv.reader(
         io.StringIO(text),
         delimiter=separator,
         quotechar=quote,
-        quoting=quoting,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
         skipinitialspace=True,
     )
 

@@ -1,0 +1,43 @@
+"""How far one flow lies from another verdict, bounded from both sides."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.attacks.aims import Aim
+from core.attacks.bounds import SLACK, leads
+from core.attacks.detector import Detector
+from core.attacks.gradient import Ascent, pgd
+from core.attacks.judge import judge
+from core.attacks.search import random_search
+from core.attacks.threats import Threat
+from core.data.encoding import Rows
+
+_RADII = np.geomspace(1e-4, 1, 128)  # 7.5% apart
+
+
+@dataclass(frozen=True)
+class Radii:
+    proven: float | None  # no change within this alters the verdict; None if there are no proofs
+    found: float | None  # the smallest radius at which an attack altered it, if one did
+    becomes: int | None
+
+
+def flip_radii(model: Detector, threat: Threat, flow: Rows, surrogate: Detector | None) -> Radii:
+    """Attack and bound the one row of `flow` at every radius of a ladder, as a single batch."""
+    scores = model.scores(flow.x)
+    rows = replace(flow, y=scores.argmax(1))[np.zeros(len(_RADII), int)]
+    aim = Aim.leave(rows.y, scores.shape[1])
+    proposals = [random_search(model, threat, rows, aim, _RADII, 10)]
+    if layers := model.layers or (surrogate.layers if surrogate else ()):
+        ascent = Ascent(30, stride=0.5, shrink=0.05, keep_best=True)
+        proposals.append(pgd(layers, threat, rows, aim, _RADII, ascent))
+    verdicts = np.array([judge(model, threat, rows, z, _RADII).predicted for z in proposals]).T
+    flips = np.argwhere(verdicts != rows.y[0])
+    found = (
+        (float(_RADII[flips[0, 0]]), int(verdicts[tuple(flips[0])])) if len(flips) else (None, None)
+    )
+    if not model.layers:
+        return Radii(None, *found)
+    bounds = [leads(model.layers, threat, rows, rows.y, _RADII, linear) for linear in (False, True)]
+    return Radii(float(_RADII[np.maximum(*bounds).min(1) > SLACK].max(initial=0.0)), *found)

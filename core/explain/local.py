@@ -1,0 +1,80 @@
+"""Why one flow got its verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.detector import Detector, affordable
+from core.blocks import GLOBAL_RANDOM
+from core.data.encoding import Encoder
+from core.data.validity import Validity, snap
+from core.explain.shapley import Compact, shap_values
+from core.records import Array
+
+_PROFILE_POINTS = 101
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """`base` plus the `values`, one for each of `Encoder.features`, is the class's probability."""
+
+    base: float
+    values: Array
+
+
+def local_shap(
+    model: Detector, encoder: Encoder, background: Array, raw: Array, label: int
+) -> Attribution:
+    values, base = shap_values(model, encoder, background, raw[None], affordable(model, 8, 2))
+    return Attribution(float(base[label]), values[0, :, label])
+
+
+def break_down(
+    model: Detector, encoder: Encoder, background: Array, raw: Array, label: int
+) -> Attribution:
+    """DALEX's break-down: fix the flow's features one by one, the most telling first."""
+    import dalex
+    import pandas as pd
+
+    compact = Compact(model, encoder)
+    columns = [f"f{place}" for place in range(len(encoder.features))]
+    data, flow = (
+        pd.DataFrame(compact.pack(rows), columns=columns) for rows in (background, raw[None])
+    )
+    with GLOBAL_RANDOM:
+        explainer = dalex.Explainer(
+            model,
+            data,
+            predict_function=lambda _, frame: compact(np.asarray(frame, float))[:, label],
+            model_type="classification",
+            precalculate=False,
+            verbose=False,
+        )
+        result = explainer.predict_parts(flow, type="break_down").result
+    parts = result.set_index("variable_name")["contribution"]
+    return Attribution(float(parts.iloc[0]), parts[columns].to_numpy())
+
+
+def with_values(encoder: Encoder, raw: Array, name: str, values: Array) -> Array:
+    """Copies of one flow with `name` set to each of `values`. What derives from it follows."""
+    source, index = np.tile(raw, (len(values), 1)), encoder.schema.position[name]
+    changed = source.copy()
+    changed[:, index] = values
+    validity = Validity(encoder.schema, source)
+    changed[:, validity.derived] = validity.settle(changed.copy())[:, validity.derived]
+    changed[:, index] = values
+    return changed
+
+
+def profile_values(encoder: Encoder, raw: Array, name: str) -> Array:
+    """The values to try for a feature: those that training saw, and the flow's own."""
+    schema = encoder.schema
+    index = schema.position[name]
+    if name in encoder.categories:
+        values = np.array(
+            [schema[name].categories.index(c) for c in encoder.categories[name]], float
+        )
+    else:
+        values = encoder.unscale(np.linspace(0, 1, _PROFILE_POINTS), encoder.groups[name])
+        values = snap(values, schema.steps[index])
+    return np.unique([*values, raw[index]])

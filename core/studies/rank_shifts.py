@@ -1,0 +1,51 @@
+"""Stored feature importances, and how far their ranks move: between regimes, seeds and methods."""
+
+from itertools import combinations
+
+import numpy as np
+
+from core.explain.importance import Importance
+from core.explain.ranks import agreement
+from core.explain.shapley import Shapley
+from core.models.regimes import BASELINE
+from core.records import Array
+from core.studies.store import Study
+
+
+def importances(
+    study: Study, regime: str, label: int | None = None, attacked: bool = False
+) -> Array:
+    """(seeds, features), on all rows or on those of the class `label`."""
+    pieces = study.over_seeds(
+        Importance, "attacked-importance" if attacked else "importance", regime
+    )
+    return np.array([each.overall if label is None else each.by_class[label] for each in pieces])
+
+
+def agreement_with_baseline(study: Study, regime: str) -> Array:
+    """Rank correlations with the baseline, one a seed.
+
+    Each seed meets the baseline's next one, since a regime shares its starting weights with the
+    baseline of its own seed. So the baseline's own entry is the agreement that chance leaves.
+    """
+    base = importances(study, BASELINE)
+    if regime == BASELINE and len(base) < 3:
+        return np.array([agreement(*pair) for pair in combinations(base, 2)])
+    own = importances(study, regime)
+    return np.array(
+        [agreement(each, base[(seed + 1) % len(base)]) for seed, each in enumerate(own)]
+    )
+
+
+def stability_under_attack(study: Study, regime: str) -> Array:
+    """Rank correlations between clean and attacked rows, one a seed; none for a classical model."""
+    if not study.has("attacked-importance", regime, 0):
+        return np.array([])
+    pairs = zip(importances(study, regime), importances(study, regime, attacked=True), strict=True)
+    return np.array([agreement(*pair) for pair in pairs])
+
+
+def agreement_with_shap(study: Study, regime: str) -> Array:
+    """The rank correlation of SHAP and DALEX, for the first seed."""
+    sizes = study.piece(Shapley, "shap", regime, 0).mean_size()
+    return np.array([agreement(sizes, importances(study, regime)[0])])
