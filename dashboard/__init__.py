@@ -1,0 +1,1 @@
+"""The web app, the command line, and the figures that both draw."""

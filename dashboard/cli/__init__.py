@@ -1,0 +1,55 @@
+"""The `hardsight` command. Commands import what they need when they run, so help is instant."""
+
+import os
+import sys
+
+import typer
+
+from core.errors import HardsightError, describe
+from dashboard.cli import attacks, data, results, serve, studies
+from dashboard.cli.output import errors
+
+app = typer.Typer(
+    help="Attack, harden, certify and explain network intrusion detectors.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback(invoke_without_command=True)
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        serve.dashboard()
+
+
+app.add_typer(data.app, name="data")
+for command in (
+    serve.dashboard,
+    studies.train,
+    studies.show,
+    attacks.attack,
+    attacks.audit,
+    results.score,
+    results.report,
+    studies.export,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (HardsightError, OSError) as error:
+        errors.print(f"Error: {describe(error)}", soft_wrap=True)
+        _leave(1)
+    except SystemExit as ending:
+        _leave(ending.code if isinstance(ending.code, int) else int(ending.code is not None))
+
+
+def _leave(code: int) -> None:
+    """After a failure or Ctrl-C, threads may still be deep in TensorFlow: do not wait for them."""
+    if code == 0 or "tensorflow" not in sys.modules:
+        sys.exit(code)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)

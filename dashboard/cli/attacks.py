@@ -1,0 +1,128 @@
+"""Commands that attack a trained detector."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dashboard.cli.output import Json, Regime, StudyName, print_json, print_table, rate, say
+
+Epsilon = Annotated[float | None, Option(help="The attack radius. Default: the training radius.")]
+ThreatName = Annotated[
+    str | None, Option(help="unconstrained, numeric or realistic. Default: the recipe's.")
+]
+RowCount = Annotated[int | None, Option(help="Use a stratified sample of the test rows.")]
+
+
+def attack(
+    study: StudyName,
+    regime: Regime,
+    attack: Annotated[str, Option(help="fgsm, pgd, deepfool, cw, jsma, search or shaping.")],
+    epsilon: Epsilon = None,
+    threat: ThreatName = None,
+    goal: Annotated[str, Option(help="mistake, or benign: attack flows must pass.")] = "mistake",
+    source: Annotated[str | None, Option(metavar="REGIME", help="Transfer from this one.")] = None,
+    engine: Annotated[str | None, Option(help="hardsight or art.")] = None,
+    steps: Annotated[
+        int | None, Option(help="Steps of PGD or DeepFool; queries of search.")
+    ] = None,
+    loss: Annotated[str, Option(help="cross-entropy or margin.")] = "cross-entropy",
+    pad: Annotated[int, Option(metavar="BYTES", help="Shaping: the most padding.")] = 256,
+    slow: Annotated[float, Option(metavar="FACTOR", help="Shaping: the most slow-down.")] = 4.0,
+    packets: Annotated[str, Option(help="Shaping: pad all forward packets, or data.")] = "all",
+    rows: RowCount = None,
+    seed: Annotated[int, Option(min=0, max=2**31, help="For attacks that draw at random.")] = 0,
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Save the changed flows.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run one attack on the test rows."""
+    from core.files import atomic
+    from core.spreadsheets import to_csv
+    from core.studies import attacking
+    from core.studies.lab import open_lab
+    from core.studies.store import open_study
+
+    order = attacking.Order(
+        regime,
+        attack.lower(),
+        epsilon,
+        threat,
+        source,
+        engine,
+        steps,
+        goal,
+        loss,
+        rows,
+        seed,
+        pad,
+        slow,
+        packets,
+    )
+    lab = open_lab(open_study(study))
+    outcome = attacking.attack(lab, order)
+    if out:
+        with atomic(out) as partial:
+            partial.write_bytes(to_csv(outcome.flows()))
+    if as_json:
+        print_json(outcome.summary())
+        return
+    simulated = " simulated" * lab.dataset.about.simulated
+    say(
+        f"{regime} under {outcome.setting}: {len(outcome.clean):,}{simulated} rows in {outcome.seconds:.2f} s\n"
+    )
+    names = {
+        "accuracy": "accuracy",
+        "evasion_rate": "attacks passing as benign",
+        "mix_up_rate": "attacks taken for another",
+        "false_alarm_rate": "false alarms",
+    }
+    both = (outcome.before, outcome.after)
+    print_table(
+        ("", "clean", "attacked"),
+        [(title, *(rate(getattr(scores, key)) for scores in both)) for key, title in names.items()],
+    )
+    if outcome.order.epsilon is None and not outcome.shaped:
+        say(
+            f"\nMedian L2 distance of the changed rows: {outcome.summary()['median_l2_distance']:.4f}"
+        )
+    for warning in outcome.warnings:
+        say(f"Warning: {warning}")
+
+
+def audit(
+    study: StudyName,
+    regime: Regime,
+    epsilon: Epsilon = None,
+    threat: ThreatName = None,
+    rows: RowCount = None,
+    as_json: Json = False,
+) -> None:
+    """Bound a detector's robustness: the worst of many attacks, and a proof."""
+    from core.studies import auditing
+    from core.studies.lab import open_lab
+    from core.studies.store import open_study
+
+    lab = open_lab(open_study(study))
+    found = auditing.audit(lab, regime, epsilon, threat, rows)
+    if as_json:
+        print_json(asdict(found))
+        return
+    simulated = " simulated" * lab.dataset.about.simulated
+    say(
+        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: {found.rows:,}{simulated} rows in {found.seconds:.1f} s\n"
+    )
+    accuracy = (found.clean_accuracy, found.robust_accuracy, found.certified_accuracy)
+    evasion = (found.clean_evasion_rate, found.evasion_rate, found.certified_evasion_rate)
+    print_table(
+        ("", "clean", "worst found", "proven bound"),
+        [
+            ("accuracy", *map(rate, accuracy)),
+            ("attacks passing as benign", *map(rate, evasion)),
+            ("false alarms", rate(found.false_alarm_rate), "", ""),
+        ],
+    )
+    if 0 < found.certified_rows < found.rows:
+        say(f"\nThe bounds are estimated from proofs on a sample of {found.certified_rows:,} rows.")
+    for warning in found.warnings:
+        say(f"Warning: {warning}")

@@ -1,0 +1,75 @@
+"""How commands print: results on stdout, progress on stderr, and users' text as text."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+results = Console(markup=False, highlight=False, emoji=False)
+errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="See 'hardsight show'.")]
+Regime = Annotated[str, typer.Option(help="The regime whose detector to use.")]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")]
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def say(text: str) -> None:
+    results.print(_plain(text), soft_wrap=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are text, the others figures."""
+    table = Table(box=None, pad_edge=False)
+    for place, name in enumerate(header):
+        table.add_column(_plain(name), justify="left" if place < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(_plain(str(cell)) for cell in row))
+    (results if results.is_terminal else Console(markup=False, emoji=False, width=200)).print(table)
+
+
+def rate(value: float | None, margin: float | None = None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if margin is None else f"{value:.3f} ±{margin:.3f}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, str], None]]:
+    """Yields `update(stage, fraction, detail)`. Outside a terminal it prints each stage once."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    def text(field: str) -> TextColumn:
+        return TextColumn(f"{{task.fields[{field}]}}", markup=False)
+
+    columns = (
+        text("stage"),
+        BarColumn(20),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        text("detail"),
+    )
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task, seen = bar.add_task("", total=1.0, stage="", detail=""), set()
+
+        def update(stage: str, fraction: float, detail: str) -> None:
+            bar.update(task, completed=fraction, stage=stage, detail=detail)
+            if not errors.is_terminal and stage not in seen:
+                seen.add(stage)
+                errors.print(stage)
+
+        yield update
+
+
+def _plain(text: str) -> str:
+    """Without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)

@@ -1,0 +1,21 @@
+"""The command that serves the dashboard."""
+
+from typing import Annotated
+
+from typer import Option
+
+
+def dashboard(
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="Default: 8501, or the next free one.")
+    ] = None,
+    host: Annotated[str, Option(help="Any but a loopback address needs --share.")] = "127.0.0.1",
+    share: Annotated[
+        list[str] | None,
+        Option(metavar="STUDY", help="Serve only this study, read-only. May be repeated."),
+    ] = None,
+) -> None:
+    """Open the dashboard. This is also what plain 'hardsight' does."""
+    from dashboard.server import serve
+
+    serve(host, port, share or [])

@@ -1,0 +1,1 @@
+"""Plain functions from results to charts, for pages and the report alike."""

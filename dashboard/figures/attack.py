@@ -1,0 +1,147 @@
+"""Charts of one attack's outcome."""
+
+import numpy as np
+import pandas as pd
+
+from core.attacks.shaping import in_words
+from core.data.dataset import to_frame
+from core.metrics import Estimate
+from core.records import Array
+from core.studies.attacking import Outcome
+from dashboard import words
+from dashboard.figures.base import GREY, ORANGE, Chart, axis, figure, grouped_bars, named_axis
+from dashboard.figures.explanations import feature_bars
+from dashboard.figures.performance import VIEWS, confusion_chart
+
+_EXAMPLES = 12
+_CHANGES_SHOWN = 2
+
+
+def outcome_confusions(outcome: Outcome) -> Chart:
+    matrices = {"Before": outcome.before.counts, "After": outcome.after.counts}
+    return confusion_chart(
+        "Confusion matrix",
+        f"Flows, before and after {outcome.setting}.",
+        outcome.encoder.schema,
+        matrices,
+        VIEWS[1],
+    )
+
+
+def outcome_f1(outcome: Outcome) -> Chart:
+    classes = list(range(len(outcome.encoder.schema.classes)))
+    return _before_after(
+        outcome, "F1 by class", "F1", classes, outcome.before.f1, outcome.after.f1, ".2f"
+    )
+
+
+def outcome_evasion(outcome: Outcome) -> Chart:
+    schema = outcome.encoder.schema
+    classes = [c for c in range(len(schema.classes)) if c != schema.benign_index]
+    both = outcome.before.evasion_by_class, outcome.after.evasion_by_class
+    return _before_after(outcome, "Evasion by class", "Scored benign", classes, *both, ".0%")
+
+
+def movement_chart(outcome: Outcome) -> Chart:
+    table = outcome.movement()
+    values = [Estimate(value, np.nan) for value in table["Mean change"]]
+    rows = (
+        "the flows that the attack fooled"
+        if outcome.fooled.any()
+        else "all flows, since none was fooled"
+    )
+    chart = feature_bars(
+        "The features that moved",
+        f"Over {rows}.",
+        "Mean change (share of the encoded range)",
+        list(table["Feature"]),
+        values,
+        ORANGE,
+        top=12,
+    )
+    return Chart(chart.title, chart.caption, table, chart.figure)
+
+
+def example_rows(outcome: Outcome) -> Array:
+    """Some fooled rows: evasions first, and each class in turn."""
+    verdict, benign = outcome.verdict, outcome.before.benign
+    rows = np.flatnonzero(outcome.fooled)
+    kinds = pd.DataFrame({"alert": verdict.predicted[rows] != benign, "y": verdict.source.y[rows]})
+    return rows[
+        np.lexsort((kinds["y"], kinds["alert"], kinds.groupby(["alert", "y"]).cumcount()))[
+            :_EXAMPLES
+        ]
+    ]
+
+
+def examples_table(outcome: Outcome) -> Chart:
+    encoder, verdict, rows = outcome.encoder, outcome.verdict, example_rows(outcome)
+    schema, source, table = encoder.schema, verdict.source[rows], []
+    raw = encoder.decode(verdict.x[rows], source) if verdict.raw is None else verdict.raw[rows]
+    before, after = to_frame(schema, source.raw), to_frame(schema, raw)
+    for place, row in enumerate(rows):
+        moved = np.abs(verdict.x[row] - source.x[place])
+        changed = [
+            name for name in encoder.features if before.at[place, name] != after.at[place, name]
+        ]
+        changed.sort(
+            key=lambda name: (
+                -round(float(moved[encoder.groups[name]].max()), 4),
+                not schema[name].unit,
+            )
+        )
+        told = [
+            f"{n} {words.amount(before.at[place, n])} → {words.amount(after.at[place, n], schema[n].unit)}"
+            for n in changed[:_CHANGES_SHOWN]
+        ]
+        if outcome.shaped:
+            told = [in_words(outcome.shaped.pad[row], outcome.shaped.slow[row])]
+        table.append(
+            {
+                "Test flow": int(outcome.positions[row]),
+                "Class": schema.classes[source.y[place]],
+                "Now scored": schema.classes[verdict.predicted[row]],
+                "Changed": len(changed),
+                "Cheapest evasion" if outcome.shaped else "Largest changes": "; ".join(told),
+            }
+        )
+    return Chart(
+        "Example flows",
+        "In raw units. These are changes of features: no such traffic was sent.",
+        pd.DataFrame(table),
+    )
+
+
+def _before_after(
+    outcome: Outcome,
+    title: str,
+    unit: str,
+    classes: list[int],
+    before: Array,
+    after: Array,
+    spec: str,
+) -> Chart:
+    names, support = (
+        [outcome.encoder.schema.classes[c] for c in classes],
+        outcome.before.support[classes],
+    )
+    sides = {"Before": (before[classes], GREY), "After": (after[classes], ORANGE)}
+    traces = grouped_bars(
+        {
+            k: (list(v), [format(each, spec) for each in v], colour)
+            for k, (v, colour) in sides.items()
+        }
+    )
+    x = axis(unit, range=[0, 1.14], tickvals=[0, 0.5, 1], tickformat="~%" if "%" in spec else "~r")
+    y = named_axis(
+        [f"{name} ({count:,})" for name, count in zip(names, support, strict=True)], down=True
+    )
+    table = pd.DataFrame(
+        {"Class": names, "Support": support, "Before": before[classes], "After": after[classes]}
+    )
+    return Chart(
+        title,
+        "",
+        table,
+        figure(traces, 90 + 36 * len(outcome.before.support), xaxis=x, yaxis=y, barmode="overlay"),
+    )

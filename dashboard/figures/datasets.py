@@ -1,0 +1,116 @@
+"""Tables that describe a dataset, and a scored file."""
+
+import pandas as pd
+
+from core.data.dataset import About
+from core.data.rulebook import rules_of
+from core.data.schema import Schema
+from core.studies.screening import Tally
+from dashboard import words
+from dashboard.figures.base import Chart, axis, bars, class_colours, figure, named_axis
+
+MOVES = {
+    "fixed": "Cannot move it",
+    "up": "Can raise it",
+    "down": "Can lower it",
+    "free": "Can move it",
+}
+
+
+def classes_chart(schema: Schema, counts: dict[str, tuple[int, ...]], overlap: int) -> Chart:
+    table = pd.DataFrame(
+        {"Class": schema.classes, **{split.capitalize(): n for split, n in counts.items()}}
+    )
+    totals = table.iloc[:, 1:].sum(axis=1)
+    told = [
+        f"{total:,}  ({' / '.join(f'{n[i]:,}' for n in counts.values())})"
+        for i, total in enumerate(totals)
+    ]
+    traces = bars(list(totals), told, class_colours(schema))
+    x = axis("Flows (training / validation / test)", range=[0, 1.35 * totals.max()])
+    drawn = figure(
+        traces,
+        60 + 28 * len(totals),
+        xaxis=x,
+        yaxis=named_axis(schema.classes, down=True),
+        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+    )
+    caption = f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also occur{'s' * (overlap == 1)} in training."
+    return Chart("Classes", caption, table, drawn)
+
+
+def features_table(schema: Schema) -> Chart:
+    derived = {name for rule in rules_of(schema) if rule.derives for name in rule.targets}
+    table = pd.DataFrame(
+        {
+            "Feature": f.name,
+            "Kind": f"{len(f.categories)} categories" if f.kind == "categorical" else f.kind,
+            "A realistic attacker": "Moves it through others"
+            if f.name in derived
+            else MOVES[f.control] + f", except in {words.listed(f.fixed_for)}" * bool(f.fixed_for),
+            "Unit": f.unit,
+            "Meaning": f.about,
+        }
+        for f in schema.features
+        if f.modelled
+    )
+    rules = "; ".join(dict.fromkeys(rule.text for rule in rules_of(schema)))
+    return Chart(
+        f"{len(table)} features", f"Rules that changed flows obey: {rules}." if rules else "", table
+    )
+
+
+def loading_table(about: About) -> Chart:
+    rows = [
+        *(("Column left out", f"{column}: {why}", "") for column, why in about.left_out.items()),
+        *(("Rows dropped", why, f"{count:,}") for why, count in about.dropped.items()),
+        *(("Treated", what, f"{count:,}") for what, count in about.repairs.items()),
+        *(("Note", note, "") for note in about.notes),
+    ]
+    table = pd.DataFrame(
+        rows or [("Note", "Nothing was dropped or changed.", "")], columns=["What", "Why", "Count"]
+    )
+    return Chart("What loading dropped or changed", "", table)
+
+
+def predictions_chart(schema: Schema, tally: Tally) -> Chart:
+    counts = [tally.predictions[name] for name in schema.classes]
+    traces = bars(counts, [f"{count:,}" for count in counts], class_colours(schema))
+    x = axis("Flows", range=[0, 1.15 * max(1, *counts)])
+    drawn = figure(
+        traces,
+        60 + 28 * len(counts),
+        xaxis=x,
+        yaxis=named_axis(schema.classes, down=True),
+        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+    )
+    return Chart(
+        "Verdicts", "", pd.DataFrame({"Prediction": schema.classes, "Flows": counts}), drawn
+    )
+
+
+def hosts_table(tally: Tally) -> Chart:
+    pairs = pd.DataFrame(
+        [(*pair, n) for pair, n in tally.alerts.most_common()], columns=["Host", "Class", "Alerts"]
+    )
+    table = pairs.groupby("Host", as_index=False, sort=False).agg(
+        Alerts=("Alerts", "sum"), Mostly=("Class", "first")
+    )
+    return Chart(
+        "Alerts by host",
+        "By each flow's source.",
+        table.sort_values("Alerts", ascending=False, kind="stable"),
+    )
+
+
+def strange_table(tally: Tally) -> Chart:
+    kinds = {"Unseen category": tally.unseen, "Outside the training range": tally.outside}
+    rows = [
+        (name, what, count) for what, found in kinds.items() for name, count in found.most_common()
+    ]
+    caption = "The model sees an unseen category as none, and a value out of range as the nearest in range."
+    return Chart(
+        "Values that training never saw",
+        caption,
+        pd.DataFrame(rows, columns=["Feature", "What", "Cells"]),
+    )

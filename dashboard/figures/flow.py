@@ -1,0 +1,199 @@
+"""Charts and sentences about one flow."""
+
+import numpy as np
+import pandas as pd
+
+from core.data.validity import Validity
+from core.studies.inspecting import Flow
+from dashboard import words
+from dashboard.figures.base import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Chart,
+    axis,
+    cells,
+    class_colours,
+    figure,
+    line,
+    named_axis,
+    rate_axis,
+)
+
+_STEPS = 9
+
+
+def verdicts_chart(flow: Flow) -> Chart:
+    study = flow.lab.study
+    classes, regimes = study.schema.classes, [*map(words.title, study.regimes)]
+    found = np.array([flow.probabilities(regime) for regime in study.regimes]).T
+    text = [
+        [
+            f"<b>{p:.0%}</b>" if p == top else f"{p:.0%}" if p >= 0.005 else ""
+            for p, top in zip(row, found.max(0), strict=True)
+        ]
+        for row in found
+    ]
+    hover = [
+        [f"{regime}: {name} {p:.2%}" for regime, p in zip(regimes, row, strict=True)]
+        for name, row in zip(classes, found, strict=True)
+    ]
+    names = [f"{name} (label)" if index == flow.y else name for index, name in enumerate(classes)]
+    drawn = figure(
+        cells(found, text, hover),
+        40 + 24 * len(classes),
+        xaxis=named_axis(regimes, side="top"),
+        yaxis=named_axis(names, down=True),
+    )
+    table = pd.DataFrame({"Class": classes, **dict(zip(regimes, found.T, strict=True))})
+    return Chart("Each regime's verdict", "", table, drawn)
+
+
+def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
+    study, found = flow.lab.study, flow.attribution(regime, method)
+    features, verdict = study.encoder.features, study.schema.classes[flow.verdict(regime)]
+    order = np.argsort(-np.abs(found.values), kind="stable")
+    values = [*found.values[order[:_STEPS]], found.values[order[_STEPS:]].sum()]
+    names = [f"{features[i]} = {words.amount(flow.value(features[i]))}" for i in order[:_STEPS]]
+    levels = found.base + np.cumsum([0, *values])
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "y": list(range(len(values) + 2)),
+        "base": [0, *levels[:-1], 0],
+        "x": [found.base, *values, levels[-1]],
+        "marker": {"color": [GREY, *(ORANGE if value > 0 else BLUE for value in values), GREY]},
+        "hoverinfo": "skip",
+    }
+    ends = [found.base, *np.maximum(levels[:-1], levels[1:]), levels[-1]]
+    text = [
+        f" {found.base:.0%}",
+        *(f" {100 * value:+.1f}" for value in values),
+        f" {levels[-1]:.0%}",
+    ]
+    figures = {
+        "type": "scatter",
+        "mode": "text",
+        "x": ends,
+        "y": trace["y"],
+        "text": text,
+        "textposition": "middle right",
+        "textfont": {"size": 11},
+        "hoverinfo": "skip",
+        "cliponaxis": False,
+    }
+    x = axis(
+        f"Probability of {verdict}",
+        range=[min(0, levels.min()), 1.2 * max(1, levels.max())],
+        tickvals=[0, 0.5, 1],
+        tickformat=".0%",
+    )
+    y = named_axis(["Background flows", *names, "All other features", "This flow"], down=True)
+    drawn = figure(
+        [trace, figures],
+        60 + 26 * len(text),
+        xaxis=x,
+        yaxis=y,
+        showlegend=False,
+        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+    )
+    table = pd.DataFrame(
+        {
+            "Feature": [features[i] for i in order],
+            "Value": [str(flow.value(features[i])) for i in order],
+            "Contribution": found.values[order],
+        }
+    )
+    title, caption = (
+        ("SHAP waterfall", "Each feature's share, averaged over orders.")
+        if method == "shap"
+        else ("DALEX break-down", "Features fixed one by one, the most telling first.")
+    )
+    return Chart(title, caption, table, drawn)
+
+
+def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
+    study, (values, probabilities) = flow.lab.study, flow.profile(regime, name)
+    feature, own = study.schema[name], flow.raw[study.schema.position[name]]
+    if feature.kind == "categorical":
+        shown: list = [feature.categories[int(value)] for value in values]
+        places, x = (
+            np.arange(len(values)),
+            named_axis(shown, name, tickangle=-60, tickfont={"size": 10}),
+        )
+    else:  # as the model sees the feature, labelled in raw units
+        column, shown = study.encoder.groups[name], list(values)
+        places = study.encoder.scale(values, column)
+        ticks = np.unique(np.searchsorted(places, np.linspace(0, 1, 6)).clip(0, len(values) - 1))
+        x = axis(
+            f"{name} ({feature.unit})" if feature.unit else name,
+            tickvals=places[ticks],
+            ticktext=[words.amount(v) for v in values[ticks]],
+        )
+    style = {
+        "mode": "markers" if feature.kind == "categorical" else "lines",
+        "hovertemplate": "%{y:.1%}",
+    }
+    traces = [
+        line(places, each, label, colour, **style)
+        for each, label, colour in zip(
+            probabilities.T, study.schema.classes, class_colours(study.schema), strict=True
+        )
+    ]
+    traces.append(
+        line(
+            [places[np.searchsorted(values, own)]] * 2,
+            [0, 1],
+            "This flow",
+            GREY,
+            "dot",
+            hoverinfo="skip",
+        )
+    )
+    table = pd.DataFrame(probabilities, columns=[f"P({each})" for each in study.schema.classes])
+    table.insert(0, "Value", shown)
+    caption = (
+        f"{feature.about}. " * bool(feature.about)
+        + "Features that derive from it follow; all others stay."
+    )
+    return Chart(
+        f"What if {name} were different?",
+        caption,
+        table,
+        figure(traces, 340, xaxis=x, yaxis=rate_axis("Probability", 1.03)),
+    )
+
+
+def values_table(flow: Flow, original: Flow) -> Chart:
+    features = flow.lab.study.schema.features
+    table = pd.DataFrame(
+        {"Feature": f.name, "Value": words.amount(flow.value(f.name), f.unit), "Meaning": f.about}
+        for f in features
+    )
+    if flow is not original:
+        before = [
+            words.amount(original.value(f.name), f.unit)
+            * (original.value(f.name) != flow.value(f.name))
+            for f in features
+        ]
+        table.insert(2, "Before the edit", before)
+    return Chart("The flow's features", "", table)
+
+
+def counterfactual_sentence(flow: Flow, regime: str) -> str:
+    study = flow.lab.study
+    if not flow.lab.detector(regime).layers:
+        return "The search for a counterfactual needs gradients, which this model has not."
+    found = flow.counterfactual(regime)
+    if not found.found[0]:
+        return f"No valid flow within L1 distance {study.recipe.counterfactual_limit:g} was found that gets another verdict."
+    other, derived = Flow(flow.lab, found.raw[0], flow.y), Validity(study.schema, found.raw).derived
+    moved = found.raw[0] != flow.raw
+    changes = [
+        f"{f.name} were {words.amount(other.value(f.name), f.unit)} rather than {words.amount(flow.value(f.name))}"
+        for f, is_set in zip(study.schema.features, moved & ~derived, strict=True)
+        if is_set
+    ]
+    followers = int((moved & derived).sum())
+    also = f" ({words.count(followers, 'derived feature')} would follow)" * bool(followers)
+    return f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as {study.schema.classes[found.predicted[0]]}."

@@ -1,0 +1,153 @@
+"""Charts that compare regimes by their headline scores."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.metrics import Estimate
+from core.models.regimes import BASELINE
+from core.records import Array
+from core.studies.ranking import Standing
+from core.studies.store import Study
+from core.studies.summary import clean_scores
+from dashboard import words
+from dashboard.figures.base import Chart, Panels, axis, bars, colour_of, named_axis, with_margins
+
+_CLEAN = ("accuracy", "weighted_f1", "macro_f1", "false_alarm_rate")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One panel of `by_regime`. `values` gives a regime's value for each seed, or none."""
+
+    name: str
+    values: Callable[[str], Array | None]
+    spec: str = ".1%"
+    top: float | None = 1.0  # of the axis; None fits it to the values
+
+
+def by_regime(
+    title: str, caption: str, regimes: Sequence[str], measures: Sequence[Measure], bar: int = 27
+) -> Chart:
+    """A panel of bars for each measure, a bar for each regime."""
+    panels, axes = Panels([m.name for m in measures], len(measures), gap=0.06), []
+    rows: list[dict[str, object]] = [{"Regime": words.title(regime)} for regime in regimes]
+    for panel, measure in enumerate(measures):
+        found = [measure.values(regime) for regime in regimes]
+        values = [
+            Estimate(np.nan, np.nan) if v is None or not len(v) else Estimate.of(v) for v in found
+        ]
+        texts = ["" if np.isnan(v.mean) else format(v.mean, measure.spec) for v in values]
+        panels.add(panel, *bars(values, texts, [colour_of(regime) for regime in regimes]))
+        means, margins = np.nan_to_num([[v.mean, v.margin] for v in values]).T
+        low = min(0.0, (means - margins).min()) if measure.top is None else min(0.0, means.min())
+        high = max(measure.top or 1e-3, (means + margins).max())
+        room = (high - low) * (0.08 * len(measures) + 0.02)
+        ticks = {"tickvals": [0, 0.5, 1]} if measure.top == 1 else {"tickvals": [0]}
+        tick_format = "~%" if measure.spec.endswith("%") else "~r"
+        axes.append(
+            axis(range=[low, high + room], tickformat=tick_format, zeroline=bool(low < 0), **ticks)
+        )
+        for row, value in zip(rows, values, strict=True):
+            row[measure.name] = value
+    names = named_axis([words.title(regime) for regime in regimes], down=True)
+    drawn = panels.figure(bar * len(regimes), axes, names, foot=30, barmode="overlay")
+    return Chart(title, caption, with_margins(rows), drawn)
+
+
+def clean_chart(study: Study, shares: Array | None = None) -> Chart:
+    """With `shares`, reweighted to those class shares."""
+    scores = {regime: clean_scores(study, regime) for regime in study.regimes}
+    caption = f"{sum(study.manifest.class_counts['test']):,} test flows. {words.over_seeds(study)}"
+    if shares is not None:
+        scores = {regime: each.reweighted(shares) for regime, each in scores.items()}
+        caption = f"Approximate: reweighted to the class shares of Al-Essa et al. {caption}"
+
+    def measure(metric: str) -> Measure:
+        spec, top = ".3f" if metric.endswith("f1") else ".1%", None if "rate" in metric else 1.0
+        return Measure(
+            words.METRICS[metric], lambda regime: getattr(scores[regime], metric), spec, top
+        )
+
+    return by_regime("On clean traffic", caption, list(scores), [measure(m) for m in _CLEAN])
+
+
+def attacked_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
+    of = {each.regime: each for each in ranked}
+    return by_regime(
+        "Under attack",
+        f"The audit's worst case for each flow, at {words.setting(study, epsilon)}.{sample_note(study, ranked)}",
+        list(study.regimes),
+        [
+            Measure("Audited accuracy", lambda regime: of[regime].worst.accuracy),
+            Measure("Proven accuracy", lambda regime: of[regime].proven),
+            Measure("Evasion, clean", lambda regime: of[regime].clean.evasion_rate),
+            Measure("Evasion, attacked", lambda regime: of[regime].worst.evasion_rate),
+        ],
+    )
+
+
+def ranking_table(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
+    rows, shown = [], []
+    for rank, each in enumerate(ranked, 1):
+        values = {
+            "Overall": (each.overall, words.decimal),
+            "Clean macro-F1": (each.clean.macro_f1, words.decimal),
+            "Clean accuracy": (each.clean.accuracy, words.percent),
+            "Audited accuracy": (each.worst.accuracy, words.percent),
+            "Proven accuracy": (each.proven, words.percent),
+            "False alarms": (each.clean.false_alarm_rate, words.percent),
+        }
+        name = {"Rank": rank, "Regime": words.title(each.regime)}
+        rows.append(name | {k: Estimate.of(v) for k, (v, _) in values.items() if v is not None})
+        shown.append(
+            name
+            | {
+                k: "no proof" if v is None else say(Estimate.of(v))
+                for k, (v, say) in values.items()
+            }
+        )
+    caption = (
+        "Overall is the geometric mean of clean macro-F1, audited accuracy and 1 − false alarms, "
+        f"at {words.setting(study, epsilon)}."
+    )
+    return Chart("Ranking", caption, with_margins(rows), display=pd.DataFrame(shown))
+
+
+def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
+    of = {each.regime: each for each in ranked}
+
+    def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
+        def values(regime: str) -> Array:
+            own, base = (getattr(getattr(of[r], side), metric) for r in (regime, BASELINE))
+            return own[: len(base)] - base[: len(own)]
+
+        return Measure(name, values, spec, None)
+
+    return by_regime(
+        "Difference from the baseline",
+        "Paired by seed. A difference whose interval crosses zero is not a win. "
+        f"Audited at {words.setting(study, epsilon)}. {words.over_seeds(study)}",
+        [regime for regime in study.regimes if regime != BASELINE],
+        [
+            change("Accuracy", "clean", "accuracy"),
+            change("Macro-F1", "clean", "macro_f1", "+.3f"),
+            change("False alarms", "clean", "false_alarm_rate"),
+            change("Audited accuracy", "worst", "accuracy"),
+        ],
+    )
+
+
+def sample_note(study: Study, ranked: list[Standing]) -> str:
+    """Says which regimes were attacked on a sample, if any were."""
+    total = sum(study.manifest.class_counts["test"])
+    sizes: dict[int, list[str]] = {}
+    for each in ranked:
+        if (rows := int(each.worst.support[0].sum())) < total:
+            sizes.setdefault(rows, []).append(words.title(each.regime))
+    return "".join(
+        f" {'All' if len(names) == len(ranked) else words.listed(names)}: on a sample of {rows:,} test flows."
+        for rows, names in sizes.items()
+    )

@@ -1,0 +1,257 @@
+"""Charts of what each regime gets right and wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from core.data.schema import Schema
+from core.metrics import Estimate, share
+from core.models.regimes import BASELINE, REGIMES
+from core.records import Array
+from core.studies.scoring import BUDGETS, FALSE_POSITIVE_GRID, Clean, Exchange, Result
+from core.studies.store import Study
+from core.studies.summary import CONDITIONS, attacked_scores, clean_scores
+from dashboard import words
+from dashboard.figures.base import (
+    DIVERGING,
+    GREY,
+    RISING,
+    Chart,
+    Panels,
+    cells,
+    class_colours,
+    colour_of,
+    line,
+    named_axis,
+    rate_axis,
+    with_margins,
+)
+
+VIEWS = ("Row shares", "Counts", "Difference from the baseline")
+CLASS_METRICS = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
+
+
+def confusion_chart(
+    title: str,
+    caption: str,
+    schema: Schema,
+    matrices: dict[str, Array],
+    view: str = VIEWS[0],
+    references: Sequence[Array] = (),
+    columns: int | None = None,
+) -> Chart:
+    """Confusion counts side by side. For differences, `references` holds one for each."""
+    classes = schema.classes
+    panels = Panels(list(matrices), columns or (3 if len(classes) <= 6 else 2), gap=0.05)
+    rows = []
+    for panel, (name, counts) in enumerate(matrices.items()):
+        shares = _row_shares(counts)
+        shade, scale, lowest = shares, RISING, 0.0
+        text = [
+            [_short_percent(s) if n else "" for s, n in zip(*pair, strict=True)]
+            for pair in zip(shares, counts, strict=True)
+        ]
+        if view == VIEWS[1]:
+            text = [[f"{n:,.0f}" if n >= 0.5 else "" for n in row] for row in counts]
+        elif view == VIEWS[2]:
+            change = shares - _row_shares(references[panel])
+            text = [[f"{100 * d:+.0f}" if abs(d) >= 0.005 else "" for d in row] for row in change]
+            # Blue is better: more on the diagonal, or less off it.
+            shade, scale, lowest = 2 * change * (2 * np.eye(len(classes)) - 1), DIVERGING, -1.0
+        hover = [
+            [
+                f"{true} scored as {scored}: {counts[i, j]:,.0f} flows, {shares[i, j]:.1%}"
+                for j, scored in enumerate(classes)
+            ]
+            for i, true in enumerate(classes)
+        ]
+        panels.add(panel, *cells(shade, text, hover, scale, lowest, panel))
+        rows += [
+            (name, classes[i], classes[j], counts[i, j], shares[i, j])
+            for i, j in np.ndindex(counts.shape)
+        ]
+    slanted = len(classes) > 6 or max(map(len, classes)) > 7
+    x = named_axis(classes, "Scored as", tickangle=-35 if slanted else 0)
+    drawn = panels.figure(
+        max(170, 27 * len(classes)),
+        x,
+        named_axis(classes, "True class", down=True),
+        foot=100 if slanted else 50,
+    )
+    table = pd.DataFrame(rows, columns=["Model", "True class", "Scored as", "Flows", "Row share"])
+    return Chart(title, caption, table, drawn)
+
+
+def regime_confusions(
+    study: Study, regimes: Sequence[str], view: str, attack: tuple[str, float] | None = None
+) -> Chart:
+    """Clean, or under `attack`: one of `CONDITIONS` and a radius."""
+
+    def counts(regime: str) -> Array:
+        scores = (
+            attacked_scores(study, regime, attack[1], attack[0])
+            if attack
+            else clean_scores(study, regime)
+        )
+        return scores.counts.mean(0)
+
+    unit = "Percentage points; blue is better. " if view == VIEWS[2] else ""
+    seeds = max(study.regimes.values())
+    return confusion_chart(
+        f"Under attack: {attack_name(*attack)}" if attack else "Clean",
+        unit
+        + (f"{attack_caption(study, *attack)} " if attack else "")
+        + (f"Means of {seeds} seeds." if seeds > 1 else ""),
+        study.schema,
+        {words.title(regime): counts(regime) for regime in regimes},
+        view,
+        [counts(BASELINE)] * len(regimes),
+    )
+
+
+def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Chart:
+    regimes, classes = list(study.regimes), study.schema.classes
+    support = study.manifest.class_counts["test"]
+    sides = {
+        "Clean": [clean_scores(study, regime) for regime in regimes],
+        attack_name(condition, epsilon): [
+            attacked_scores(study, r, epsilon, condition) for r in regimes
+        ],
+    }
+    panels, rows = Panels(list(sides), 2, gap=0.04), []
+    for panel, (side, scores) in enumerate(sides.items()):
+        values = {m: [getattr(each, m) for each in scores] for m in CLASS_METRICS}
+        found = [[Estimate.of(each[:, c]) for each in values[metric]] for c in range(len(classes))]
+        hover = [
+            [
+                f"{words.title(r)}, {name}: {words.decimal(e)}"
+                for r, e in zip(regimes, row, strict=True)
+            ]
+            for name, row in zip(classes, found, strict=True)
+        ]
+        shade = np.array([[e.mean for e in row] for row in found])
+        panels.add(panel, *cells(shade, [[f"{v:.2f}" for v in row] for row in shade], hover))
+        rows += [
+            {
+                "Condition": side,
+                "Regime": words.title(regime),
+                "Class": name,
+                "Support": int(scores[r].support[0, c]),
+            }
+            | {title: Estimate.of(values[m][r][:, c]) for m, title in CLASS_METRICS.items()}
+            for r, regime in enumerate(regimes)
+            for c, name in enumerate(classes)
+        ]
+    names = [f"{name} ({count:,})" for name, count in zip(classes, support, strict=True)]
+    x = named_axis([words.title(regime) for regime in regimes], tickangle=-35)
+    drawn = panels.figure(
+        34 * len(classes), x, named_axis(names, "Class (test flows)", down=True), foot=70
+    )
+    caption = f"{attack_caption(study, condition, epsilon)} {words.over_seeds(study)} Point at a cell for its interval."
+    return Chart(f"{CLASS_METRICS[metric]} by class", caption, with_margins(rows), drawn)
+
+
+def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
+    pieces = study.over_seeds(Exchange, "exchange", regime)
+    transferred = transferred or not pieces[0].adaptive
+    results: dict[str, list[Result]] = {"Clean": [piece.clean for piece in pieces]}
+    for attack in pieces[0].transferred:
+        results[words.title(attack)] = [
+            (p.transferred if transferred else p.adaptive)[attack] for p in pieces
+        ]
+    names, colours = (
+        [*study.schema.classes, "Micro-average"],
+        [*class_colours(study.schema), colour_of(regime)],
+    )
+    areas = {side: np.array([each.auc for each in found]) for side, found in results.items()}
+    panels = Panels(
+        [f"{side}: AUC {auc[:, -1].mean():.3f}" for side, auc in areas.items()], 4, gap=0.1
+    )
+    rows = [
+        {"Curve": name} | {side: Estimate.of(auc[:, c]) for side, auc in areas.items()}
+        for c, name in enumerate(names)
+    ]
+    for panel, found in enumerate(results.values()):
+        curves = np.array([each.curves for each in found], np.float32).mean(0)
+        panels.add(
+            panel,
+            line([0, 1], [0, 1], "", GREY, "dot", showlegend=False, hoverinfo="skip", opacity=0.4),
+        )
+        for name, colour, curve in zip(names, colours, curves, strict=True):
+            dash = "dash" if name is names[-1] else "solid"
+            panels.add(
+                panel,
+                line(
+                    FALSE_POSITIVE_GRID,
+                    curve,
+                    name,
+                    colour,
+                    dash,
+                    showlegend=not panel,
+                    legendgroup=name,
+                ),
+            )
+    attacker = study.recipe.attacker
+    how = "made against the baseline" if transferred else "made against this model"
+    caption = f"Each class against the rest, from probabilities. Attacks are {how}, at the training radius ({words.setting(study, attacker.epsilon)}); DeepFool has no radius."
+    drawn = panels.figure(
+        215, rate_axis("False positives", tickvals=[0, 0.5, 1]), rate_axis("True positives", 1.02)
+    )
+    shown = pd.DataFrame(
+        [
+            {k: words.decimal(v) if isinstance(v, Estimate) else v for k, v in row.items()}
+            for row in rows
+        ]
+    )
+    return Chart(f"ROC curves: {words.title(regime)}", caption, with_margins(rows), drawn, shown)
+
+
+def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
+    rows, shown = [], []
+    for regime in study.regimes:
+        pieces, at = study.over_seeds(Clean, "clean", regime), BUDGETS.index(budget)
+        detection, false_alarms = np.array(
+            [(p.detection[at], p.false_alarms[at]) for p in pieces]
+        ).T
+        alerts = prevalence * detection + (1 - prevalence) * false_alarms
+        rates = {
+            "Detection": detection,
+            "False alarms": false_alarms,
+            "Precision": share(prevalence * detection, alerts),
+        }
+        name, volume = {"Regime": words.title(regime)}, "Alerts per million flows"
+        rows.append(
+            name
+            | {k: Estimate.of(v) for k, v in rates.items()}
+            | {volume: Estimate.of(1e6 * alerts)}
+        )
+        shown.append(
+            name
+            | {k: words.percent(Estimate.of(v)) for k, v in rates.items()}
+            | {volume: f"{1e6 * alerts.mean():,.0f}"}
+        )
+    quiet = pieces[0].benign_validation_rows
+    caption = f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows raise an alert. The figures are from test flows, where the budget may not hold."
+    return Chart("At your budget", caption, with_margins(rows), display=pd.DataFrame(shown))
+
+
+def attack_name(condition: str, epsilon: float) -> str:
+    return f"{CONDITIONS[condition]} at epsilon {epsilon:g}"
+
+
+def attack_caption(study: Study, condition: str, epsilon: float) -> str:
+    what = {"worst": "The audit's worst case", "pgd": "PGD of 10 steps", "fgsm": "FGSM"}[condition]
+    has_classical = any(REGIMES[regime].classical for regime in study.regimes)
+    transfer = (
+        " Classical models get gradient attacks by transfer from the baseline." * has_classical
+    )
+    return f"{what}, {words.setting(study, epsilon)}.{transfer}"
+
+
+def _row_shares(counts: Array) -> Array:
+    return share(counts, counts.sum(1, keepdims=True))
+
+
+def _short_percent(value: float) -> str:
+    return "&lt;1%" if value < 0.005 else f"{value:.0%}"

@@ -1,0 +1,158 @@
+"""A study as one HTML file that opens offline, drawn by the pages' own figure builders."""
+
+import json
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+
+from core.attacks.threats import THREATS
+from core.errors import HardsightError
+from core.models.regimes import BASELINE, REGIMES
+from core.spreadsheets import to_csv
+from core.studies.curves import Curve
+from core.studies.ranking import standings
+from core.studies.scoring import Realism
+from core.studies.store import Study
+from core.studies.summary import radii
+from dashboard import answers, words
+from dashboard.downloads import file_stem, to_latex
+from dashboard.figures import (
+    datasets,
+    explanations,
+    overview,
+    performance,
+    robustness,
+    samples,
+    training,
+)
+from dashboard.figures.base import Chart
+
+_AXIS = {"gridcolor": "#E6EAEF", "zerolinecolor": "#B8C0CA"}
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "system-ui, sans-serif", "color": "#1B2530"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def report_html(study: Study, epsilon: float | None = None) -> str:
+    import jinja2
+    from plotly.offline import get_plotlyjs
+
+    if not study.regimes:
+        raise HardsightError(f"{study.name} has no results yet. Train it again to finish it.")
+    epsilon = study.recipe.attacker.epsilon if epsilon is None else epsilon
+    if epsilon not in radii(study):
+        stored = ", ".join(f"{radius:g}" for radius in radii(study))
+        raise HardsightError(f"The study holds results at these epsilons: {stored}.")
+    manifest = study.manifest
+    audits = ((regime, study.piece(Curve, "curve", regime, 0)) for regime in study.regimes)
+    template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    )
+    return template.render(
+        study=study,
+        about=manifest.about,
+        setting=words.setting(study, epsilon),
+        sections=[
+            (question, answer, [*map(_block, charts)])
+            for question, answer, charts in _sections(study, epsilon)
+        ],
+        warnings=[
+            *manifest.about.warnings,
+            *(f"{words.title(r)}: {text}" for r, curve in audits for text in curve.warnings),
+        ],
+        regimes={words.title(regime): REGIMES[regime].about for regime in study.regimes},
+        threats=THREATS,
+        terms=words.TERMS,
+        command=_command(study),
+        recipe=json.dumps(asdict(study.recipe), indent=1),
+        plotly=get_plotlyjs(),
+    )
+
+
+def _sections(study: Study, epsilon: float) -> list[tuple[str, str, list[Chart]]]:
+    ranked, regimes, manifest = standings(study, epsilon), list(study.regimes), study.manifest
+    realism = study.piece(Realism, "realism", BASELINE, 0)
+    verdict = [
+        overview.ranking_table(study, ranked, epsilon),
+        overview.clean_chart(study),
+        overview.attacked_chart(study, ranked, epsilon),
+    ]
+    if len(ranked) > 1:
+        verdict.append(overview.differences_chart(study, ranked, epsilon))
+    robust = [
+        *(robustness.band_chart(study, what, epsilon) for what in robustness.BANDS),
+        robustness.exchange_chart(study, "accuracy"),
+        robustness.threats_chart(study),
+        robustness.impossible_chart(
+            "Impossible flows among unconstrained examples",
+            realism.impossible["unconstrained"],
+            realism.reasons["unconstrained"],
+        ),
+        robustness.raw_radius_table(study, epsilon),
+    ]
+    if study.schema.shapeable:
+        robust.append(robustness.shaping_chart(study, "all", None))
+    right_and_wrong = [
+        *(
+            performance.regime_confusions(study, regimes, performance.VIEWS[0], attack)
+            for attack in (None, ("worst", epsilon))
+        ),
+        performance.class_chart(study, "f1", "worst", epsilon),
+        training.training_chart(study),
+    ]
+    data = [
+        datasets.classes_chart(study.schema, manifest.class_counts, manifest.overlap),
+        datasets.loading_table(manifest.about),
+        datasets.features_table(study.schema),
+    ]
+    added = [
+        samples.rows_table(study),
+        *([samples.displacement_chart(study)] if samples.spreads(study) else []),
+    ]
+    return [
+        ("Which regime should I use, and why?", answers.overview(study, ranked, epsilon), verdict),
+        (
+            "What does each regime get right and wrong?",
+            answers.performance(study, epsilon),
+            right_and_wrong,
+        ),
+        ("How much attack does each regime withstand?", answers.robustness(study), robust),
+        (
+            "What does each regime look at?",
+            answers.explanations(study),
+            [explanations.rank_chart(study), explanations.agreement_chart(study)],
+        ),
+        ("What was each regime trained on?", answers.samples(study), added),
+        ("What is in the data?", manifest.about.description, data),
+    ]
+
+
+def _block(chart: Chart) -> dict[str, object]:
+    shown = chart.table if chart.display is None and chart.figure is None else chart.display
+    return {
+        "chart": chart,
+        "stem": file_stem(chart.title),
+        "figure": chart.figure
+        and json.loads(chart.figure.update_layout(template=_TEMPLATE).to_json()),
+        "rows": None if shown is None else [list(shown.columns), *shown.to_numpy().tolist()],
+        "csv": to_csv(chart.table).decode(),
+        "tex": to_latex(chart.table),
+    }
+
+
+def _command(study: Study) -> str:
+    recipe, manifest = study.recipe, study.manifest
+    options = {
+        "recipe": recipe.name,
+        "regimes": ",".join(manifest.regimes),
+        "seeds": manifest.seeds,
+        "epsilon": recipe.attacker.epsilon,
+        "tune": recipe.tune,
+        "max-parameters": recipe.max_parameters,
+    }
+    flags = [part for name, value in options.items() if value for part in (f"--{name}", str(value))]
+    return shlex.join(["hardsight", "train", manifest.about.name, *flags])

@@ -1,0 +1,89 @@
+"""Start Streamlit with settings that no config file or variable of the user's can loosen."""
+
+import ipaddress
+import os
+import socket
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from core.errors import HardsightError
+from core.studies.store import open_study
+from dashboard import sharing
+
+HERE = Path(__file__).resolve().parent
+
+
+def serve(host: str, port: int | None, share: list[str]) -> None:
+    local = is_loopback(host)
+    if not local and not share:
+        raise HardsightError(
+            f"The dashboard has no login, so it is not served on {host} in full. "
+            "Add --share STUDY to let visitors browse and attack the studies that you name."
+        )
+    for name in share:
+        open_study(name)
+    os.environ[sharing.VARIABLE] = "/".join(share)
+
+    import streamlit as st
+    from starlette.middleware import Middleware
+
+    # Given no address to print, Streamlit would ask a server on the internet for ours.
+    shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    config = {**settings(), "server.address": host, "browser.serverAddress": shown}
+    if port:
+        config["server.port"] = port
+    st.App(HERE / "app.py", middleware=[Middleware(SameSiteOnly, local=local)]).run(config=config)
+
+
+class SameSiteOnly:
+    """Refuses what a page on another site could send: a foreign Origin, or on loopback a foreign
+    Host, which is how a name pointed at 127.0.0.1 would reach us."""
+
+    def __init__(self, app: ASGIApp, local: bool) -> None:
+        self.app, self.local = app, local
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._allows(Headers(scope=scope)):
+            await self.app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await PlainTextResponse("Foreign host or origin.", 403)(scope, receive, send)
+
+    def _allows(self, headers: Headers) -> bool:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        try:
+            if self.local and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+                return False
+            return origin is None or urlsplit(origin).netloc == host
+        except ValueError:
+            return False
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def settings() -> dict[str, Any]:
+    """Our config.toml, from the package or the checkout, by dotted option name."""
+    folder = HERE if (HERE / ".streamlit").is_dir() else HERE.parent
+    text = (folder / ".streamlit" / "config.toml").read_text(encoding="utf-8")
+    return dict(_flattened(tomllib.loads(text)))
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

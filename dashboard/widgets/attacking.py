@@ -1,0 +1,174 @@
+"""The controls that order an attack or an audit, and keep its result for this visitor alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+
+from core.attacks.aims import GOALS
+from core.attacks.catalog import ATTACKS
+from core.attacks.shaping import PADDED, PADS, SLOWS
+from core.attacks.threats import THREATS
+from core.models.regimes import REGIMES
+from core.studies.attacking import ATTACK_TITLES, SHAPING, Order, Outcome, attack
+from core.studies.auditing import audit
+from core.studies.lab import Lab
+from core.studies.scoring import ATTACKED_ROWS
+from core.studies.store import Study
+from dashboard import words
+from dashboard.widgets.page import choice, controls, md, regime_choice, switch, warn
+
+_QUICK = ("fgsm", "pgd", "deepfool")  # these run again as soon as a control moves
+_ROWS = {"cw": 500, "jsma": 2000}  # ART's slow attacks start on a sample
+_ART_ROWS = 2000
+
+
+def threat_choice(study: Study) -> str:
+    tip = "  \n".join(f"**{name}**: {about}" for name, about in THREATS.items())
+    names = {name: name.capitalize() for name in THREATS}
+    return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
+
+
+def attack_controls(lab: Lab, epsilon: float) -> Outcome | None:
+    """Draw the controls, and return this study's latest outcome, if there is one."""
+    with controls():
+        order = _order(lab, epsilon)
+        clicked = st.button("Run attack", type="primary", icon=":material/bolt:")
+    asked, outcome = st.session_state.get("_attack", (None, None))
+    if asked is None or asked[0] is not lab.study:
+        outcome = None
+    follows = outcome is not None and order.attack in _QUICK and not REGIMES[order.regime].classical
+    if clicked or (follows and asked[1] != order):
+        with st.spinner("Attacking"):
+            outcome = attack(lab, order)
+        st.session_state["_attack"] = (lab.study, order), outcome
+    elif outcome is not None and asked[1] != order:
+        st.info("The result below is of the earlier settings. Run the attack to renew it.")
+    return outcome
+
+
+def _order(lab: Lab, epsilon: float) -> Order:
+    study = lab.study
+    regime = regime_choice(study.regimes, label="Model")
+    names = {
+        n: title for n, title in ATTACK_TITLES.items() if n != SHAPING or study.schema.shapeable
+    }
+    tip = "  \n".join(f"**{each.title}**: {each.about}" for each in ATTACKS.values())
+    name = choice("Attack", names, "attack", tip, "pgd", width=150)
+    most = min(len(lab.test), _ROWS.get(name, ATTACKED_ROWS))
+    if name == SHAPING:
+        pad = choice(
+            "Padding, up to", {p: f"{p} bytes" for p in PADS}, "pad", default=256, width=130
+        )
+        slow = choice(
+            "Slow-down, up to", {s: f"×{s:g}" for s in SLOWS}, "slow", default=4.0, width=130
+        )
+        return Order(
+            regime, name, rows=most, pad=pad, slow=slow, packets=choice("Padded", PADDED, "padded")
+        )
+    kind, threat = ATTACKS[name], threat_choice(study)
+    goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=195)
+    with st.popover("More", icon=":material/tune:"):
+        networks = {r: words.title(r) for r in study.regimes if not REGIMES[r].classical}
+        source = choice(
+            "Made against", {"": "The model itself", **networks}, "source", words.TERMS["transfer"]
+        )
+        sizes = {
+            n: f"{n:,}"
+            for n in sorted({100, 500, 2000, ATTACKED_ROWS, len(lab.test)})
+            if n <= len(lab.test)
+        }
+        rows = choice(
+            "Test flows", sizes, f"rows-{name}" if name in _ROWS else "rows", default=most
+        )
+        steps, loss = None, "cross-entropy"
+        if name in ("pgd", "search"):
+            usual = study.recipe.attacker.steps if name == "pgd" else kind.steps
+            steps = choice(
+                "Steps",
+                {n: str(n) for n in sorted({5, 10, 20, 50, 100, usual})},
+                f"steps-{name}",
+                default=usual,
+            )
+        if name in ("fgsm", "pgd"):
+            loss = switch("Loss", {"cross-entropy": "Cross-entropy", "margin": "Margin"}, "loss")
+        bounded = kind.has_radius or st.toggle(
+            "Count only successes within epsilon", key="within", bind="query-params"
+        )
+    return Order(
+        regime,
+        name,
+        epsilon if bounded else None,
+        threat,
+        source or None,
+        None,
+        steps,
+        goal,
+        loss,
+        rows,
+    )
+
+
+def art_button(outcome: Outcome) -> bool:
+    order = outcome.order
+    has_twin = (
+        order.attack in _QUICK
+        and order.loss == "cross-entropy"
+        and (order.attack != "deepfool" or order.goal == "mistake")
+    )
+    tip = "Run the same attack with the Adversarial Robustness Toolbox, before the same judge."
+    return has_twin and st.button("Check with ART", help=tip, icon=":material/fact_check:")
+
+
+def check_with_art(lab: Lab, outcome: Outcome) -> None:
+    order = outcome.order
+    with st.spinner("Running ART"):
+        if order.attack == "deepfool" and len(outcome.clean) > _ART_ROWS:
+            outcome = attack(lab, replace(order, rows=_ART_ROWS))
+        theirs = attack(lab, replace(outcome.order, engine="art"))
+    same = np.mean(theirs.verdict.predicted == outcome.verdict.predicted)
+    rules = " ART knows no rules, so the judge repairs its rows only at the end." * (
+        order.threat == "realistic"
+    )
+    st.info(
+        f"On {len(theirs.clean):,} flows ART leaves {words.percent(float(theirs.after.accuracy))} accuracy in "
+        f"{theirs.seconds:.2f} s, and our engine {words.percent(float(outcome.after.accuracy))} in "
+        f"{outcome.seconds:.2f} s. The verdicts agree on {same:.1%} of flows.{rules}",
+        icon=":material/fact_check:",
+    )
+
+
+def audit_controls(lab: Lab, epsilon: float) -> None:
+    with controls():
+        regime, threat = regime_choice(lab.study.regimes), threat_choice(lab.study)
+        clicked = st.button(
+            f"Audit at epsilon {epsilon:g}", type="primary", icon=":material/shield:"
+        )
+    asked = (lab.study, regime, threat, epsilon)
+    if clicked:
+        with st.spinner("Attacking the survivors, and proving the rest", show_time=True):
+            st.session_state["_audit"] = asked, audit(lab, regime, epsilon, threat, ATTACKED_ROWS)
+    done, found = st.session_state.get("_audit", (None, None))
+    if done != asked:
+        st.caption(words.TERMS["audited"] + " It takes some seconds, and there is nothing to tune.")
+        return
+    warn(found.warnings)
+    figures = (
+        ("Audited accuracy", found.robust_accuracy, found.clean_accuracy, "audited"),
+        ("Proven accuracy", found.certified_accuracy, found.clean_accuracy, "proven"),
+        ("Worst evasion", found.evasion_rate, found.clean_evasion_rate, "evasion"),
+    )
+    for column, (label, value, clean, term) in zip(st.columns(3), figures, strict=True):
+        with column.container(border=True, gap=None):
+            st.metric(
+                label, "No proof" if value is None else words.percent(value), help=words.TERMS[term]
+            )
+            st.caption(f"{words.percent(clean)} when clean")
+    sampled = f" Proofs are estimated from {found.certified_rows:,} of them." * (
+        0 < found.certified_rows < found.rows
+    )
+    st.caption(
+        md(
+            f"{found.rows:,} test flows in {found.seconds:.1f} s, first seed.{sampled} False alarms on clean traffic: {words.percent(found.false_alarm_rate)}."
+        )
+    )

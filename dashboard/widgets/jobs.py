@@ -1,0 +1,92 @@
+"""Jobs on a page: their progress, read from disk, so that it survives a reload."""
+
+import time
+
+import streamlit as st
+
+from core.studies import jobs
+from core.studies.jobs import Job
+from core.studies.request import Request
+from dashboard import sharing
+from dashboard.widgets.page import md, page_file
+from dashboard.widgets.selection import select
+
+_COLOURS: dict = {
+    "queued": "gray",
+    "running": "blue",
+    "failed": "red",
+    "cancelled": "orange",
+    "finished": "green",
+}
+_SHOWN = 10
+
+
+def start(request: Request) -> None:
+    sharing.require_owner()
+    jobs.start_job(request)
+    st.rerun()
+
+
+def show_active(dataset: str) -> bool:
+    """Show the dataset's latest job, unless it finished. Whether it is still at work."""
+    latest = [job for job in jobs.list_jobs() if job.request.dataset == dataset][:1]
+    if not latest or latest[0].status == "finished":
+        return False
+    show_jobs(latest)
+    return latest[0].active
+
+
+def show_jobs(listed: list[Job]) -> None:
+    sharing.require_owner()
+    shown = [job for place, job in enumerate(listed) if job.active or place < _SHOWN]
+    active = {job.id for job in shown if job.active}
+
+    @st.fragment(run_every=1 if active else None)
+    def watch() -> None:
+        now = {job.id: job for job in jobs.list_jobs()}
+        if any(name not in now or not now[name].active for name in active):
+            st.rerun()  # the sidebar has a new study to list
+        for job in shown:
+            _job(now.get(job.id, job))
+
+    watch()
+
+
+def _job(job: Job) -> None:
+    request, progress = job.request, job.progress
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.badge(job.status.capitalize(), color=_COLOURS[job.status])
+            st.markdown(f"**{md(request.study_name)}**", width="stretch")
+            if job.active:
+                st.button("Cancel", key=f"cancel-{job.id}", on_click=jobs.cancel_job, args=(job,))
+            elif job.status == "finished":
+                if st.button("Open", key=f"open-{job.id}", type="primary"):
+                    select(request.dataset, request.study_name)
+                    st.switch_page(page_file("overview"))
+            elif st.button("Resume", key=f"resume-{job.id}", type="primary"):
+                jobs.resume_job(job)
+                st.rerun()
+            if not job.active and st.button("Dismiss", key=f"forget-{job.id}", type="tertiary"):
+                jobs.forget_job(job)
+                st.rerun()
+        if job.status == "running":
+            loss = "" if progress.loss is None else f"validation loss {progress.loss:.4f}"
+            left = "" if job.seconds_left is None else f"about {_duration(job.seconds_left)} left"
+            st.progress(
+                progress.fraction,
+                md(" · ".join(filter(None, (progress.stage, progress.detail, loss, left)))),
+            )
+        elif job.status == "failed":
+            st.error(md(job.error))
+        elif job.started:
+            spent = _duration((job.ended or time.time()) - job.started)
+            st.caption(
+                f"{progress.computed} pieces computed and {progress.reused} reused, in {spent}."
+            )
+        for note in progress.notes:
+            st.caption(md(note))
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"

@@ -1,0 +1,156 @@
+"""The steps of the tour. Each draws one control, and returns two sentences and one chart."""
+
+from collections.abc import Callable
+
+import numpy as np
+import streamlit as st
+
+from core.explain.ranks import ranks
+from core.models.regimes import BASELINE
+from core.studies.inspecting import flow_at
+from core.studies.lab import Lab
+from core.studies.plane import evading_flows, plane_through
+from core.studies.rank_shifts import importances
+from core.studies.summary import attacked_scores, clean_scores, exchange_values, proven, radii
+from dashboard.figures import explanations, performance, robustness
+from dashboard.figures.base import Chart
+from dashboard.figures.overview import Measure, by_regime
+from dashboard.figures.plane import plane_chart
+from dashboard.widgets.page import choice, switch
+from dashboard.words import listed, percent, title
+
+NEEDS = (BASELINE, "fgsm", "pgd", "hardened", "certified")
+PREFIX = "tour-"  # of every control's key, so that they can be reset together
+_FLOWS = 8
+Step = tuple[str, Chart]
+
+
+def looks_good(lab: Lab) -> Step:
+    view = switch("Show", performance.VIEWS[:2], f"{PREFIX}cells")
+    scores = clean_scores(lab.study, BASELINE)
+    text = (
+        f"This network scores {percent(scores.accuracy.mean())} of {int(scores.support[0].sum()):,} test flows right, "
+        f"and raises a false alarm on {percent(scores.false_alarm_rate.mean())} of the benign ones. "
+        "Each row is a true class and each column a verdict, so the diagonal is what it gets right."
+    )
+    return text, performance.regime_confusions(lab.study, [BASELINE], view)
+
+
+def breaks(lab: Lab) -> Step:
+    study = lab.study
+    epsilon = st.select_slider(
+        "Attack epsilon",
+        radii(study),
+        0.0,
+        format_func="{:g}".format,
+        key=f"{PREFIX}epsilon",
+        bind="query-params",
+        width=600,
+    )
+    scores = attacked_scores(study, BASELINE, epsilon, "pgd")
+    text = (
+        "Drag the slider: an attacker may now move each number by that share of its range, and follows the network's gradient. "
+        f"At {epsilon:g}, accuracy is {percent(scores.accuracy.mean())}, and {percent(scores.evasion_rate.mean())} of attack flows pass as benign."
+    )
+    return text, performance.regime_confusions(
+        study, [BASELINE], performance.VIEWS[0], ("pgd", epsilon)
+    )
+
+
+def boundary(lab: Lab) -> Step:
+    study, epsilon = lab.study, lab.study.recipe.attacker.epsilon
+    names = {
+        int(p): f"{study.schema.classes[lab.test.y[p]]}, flow {p}"
+        for p in evading_flows(lab, epsilon)[:_FLOWS]
+    }
+    flow = flow_at(lab, "test", choice("Flow", names, f"{PREFIX}flow", width=280))
+    regimes = [regime for regime in study.regimes if lab.detector(regime).layers][:9]
+    plane = plane_through(flow, regimes, epsilon)
+    end = (
+        np.abs(plane.across - plane.path[-1, 1]).argmin(),
+        np.abs(plane.along - plane.path[-1, 0]).argmin(),
+    )
+    hold = [title(regime) for regime in regimes if plane.verdicts[regime][end] == flow.y]
+    text = (
+        f"An attack wins where a border between verdicts cuts through the dashed box, which is all that epsilon {epsilon:g} allows. "
+        f"At the end of this attack's path, {f'{listed(hold)} still' if hold else 'none of the regimes'} "
+        f"say{'s' * (len(hold) < 2)} {study.schema.classes[flow.y]}."
+    )
+    return text, plane_chart(study.schema, plane, epsilon)
+
+
+def seems_to_work(lab: Lab) -> Step:
+    study = lab.study
+    mode = switch(
+        "The attack is made against",
+        {"transferred": "The baseline", "adaptive": "Each model itself"},
+        f"{PREFIX}made",
+    )
+    transferred, adaptive = (
+        exchange_values(study, "pgd", each, "pgd", "accuracy").mean()
+        for each in ("transferred", "adaptive")
+    )
+    text = (
+        f"The papers add attacked rows once and train again, and on attacks made against the old model the PGD regime scores {percent(transferred)}. "
+        f"A real attacker aims at the new model: flip the switch, and it scores {percent(adaptive)}."
+    )
+    regimes = [regime for regime in study.regimes if regime in (BASELINE, "fgsm", "pgd", "cf-aug")]
+    measures = [
+        Measure("Clean accuracy", lambda regime: clean_scores(study, regime).accuracy),
+        Measure(
+            f"Accuracy under {mode} PGD",
+            lambda regime: exchange_values(study, regime, mode, "pgd", "accuracy"),
+        ),
+    ]
+    return text, by_regime("Hardened the papers' way", _setting(lab), regimes, measures, bar=44)
+
+
+def works(lab: Lab) -> Step:
+    study, epsilon = lab.study, lab.study.recipe.attacker.epsilon
+    regime = switch(
+        "Regime", {name: title(name) for name in ("certified", "hardened")}, f"{PREFIX}robust"
+    )
+    audited, bound = (
+        attacked_scores(study, regime, epsilon).accuracy.mean(),
+        np.asarray(proven(study, regime)).mean(0),
+    )
+    how = (
+        "against fresh attacks on every batch"
+        if regime == "hardened"
+        else "on bounds over the whole box"
+    )
+    text = (
+        f"Trained {how}, this network keeps {percent(audited)} accuracy at epsilon {epsilon:g} under the worst attack found. "
+        f"The dashed line is a proof: no attack within that radius can push it below {percent(bound[radii(study).index(epsilon)])}."
+    )
+    return text, robustness.band_chart(study, "accuracy", epsilon, [BASELINE, regime])
+
+
+def shifts(lab: Lab) -> Step:
+    study = lab.study
+    others = sorted(
+        (name for name in study.regimes if name != BASELINE), key=lambda name: name != "certified"
+    )
+    regime = switch("Regime", {name: title(name) for name in others}, f"{PREFIX}shift")
+    before, after = (ranks(importances(study, each).mean(0)) for each in (BASELINE, regime))
+    fell = int(np.argmax(np.where(before <= 5, after - before, -np.inf)))
+    text = (
+        "Shuffle one feature, and the rise in the loss tells how much a model leans on it. "
+        f"Of the baseline's top five, {study.encoder.features[fell]} loses most in {title(regime)}: it goes from rank {before[fell]} to {after[fell]}."
+    )
+    return text, explanations.rank_chart(study, None, [BASELINE, regime], top=10)
+
+
+def _setting(lab: Lab) -> str:
+    attacker = lab.study.recipe.attacker
+    return f"Epsilon {attacker.epsilon:g}, {attacker.threat} threat model."
+
+
+STEPS: dict[str, tuple[str, Callable[[Lab], Step]]] = {
+    "Detect": ("Does this detector look good?", looks_good),
+    "Attack": ("How little does it take to break it?", breaks),
+    "Look": ("Why does it break?", boundary),
+    "Patch": ("Does training on attacks help?", seems_to_work),
+    "Prove": ("What does work?", works),
+    "Explain": ("What does a robust model look at?", shifts),
+}

@@ -1,0 +1,97 @@
+"""What a page needs before it can draw, and what it offers when that is missing."""
+
+import threading
+from collections.abc import Callable
+
+import streamlit as st
+
+from core.data.builtin import BUILT_IN
+from core.data.catalog import list_datasets
+from core.data.sources import MissingDataError
+from core.studies.lab import Lab, open_lab
+from core.studies.request import Request
+from core.studies.store import Study
+from dashboard import sharing
+from dashboard.widgets import jobs
+from dashboard.widgets.page import header, link, md
+from dashboard.widgets.selection import select, selected
+
+
+def need_study(question: str) -> tuple[Study, float]:
+    """The selected study and attack epsilon. With nothing trained, offer to train, and stop."""
+    chosen = selected()
+    if chosen.study is not None:
+        return chosen.study, chosen.epsilon
+    name = chosen.about.name
+    header(question, f"Nothing has been trained on {chosen.about.title} yet.")
+    if not list_datasets()[name].present:
+        offer_data(name)
+    elif not jobs.show_active(name):
+        if st.button("Train the recommended study", type="primary", icon=":material/play_arrow:"):
+            jobs.start(Request(name))
+        st.caption("Six regimes, attacked and explained. A few minutes on two cores.")
+        link("train", "Choose the recipe and regimes yourself")
+    st.stop()
+
+
+def need_rows(study: Study) -> Lab:
+    """The study with its rows. If they are not on this machine, offer them, and stop."""
+    try:
+        with st.spinner("Loading the flows"):
+            return open_lab(study)
+    except MissingDataError:
+        offer_data(study.manifest.about.name)
+        st.stop()
+
+
+def offer_data(name: str) -> None:
+    dataset = BUILT_IN[name]
+    st.info(
+        f"This needs the flows of {md(dataset.about.title)}, which are not on this machine.",
+        icon=":material/database:",
+    )
+    with st.container(horizontal=True):
+        fetch = not sharing.is_shared() and st.button(
+            f"Download ({dataset.megabytes} MB)", type="primary", icon=":material/download:"
+        )
+        if not sharing.is_shared() or any(
+            s.manifest.about.simulated for s in selected().studies.values()
+        ):
+            st.button("Use the simulated demo", on_click=select, args=("demo",))
+    if fetch:
+        sharing.require_owner()
+        bar = st.progress(0.0)
+        dataset.fetch(lambda file, fraction: bar.progress(fraction, md(file)))
+        st.rerun()
+
+
+def other_radii(study: Study) -> None:
+    """Where a page shows what the training radius made: the other trained radii, and a new one."""
+    family = {
+        other.recipe.attacker.epsilon: other
+        for other in reversed(selected().studies.values())
+        if (other.manifest.rows_digest, other.recipe.name)
+        == (study.manifest.rows_digest, study.recipe.name)
+    }
+    own = study.recipe.attacker.epsilon
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"Made at training epsilon {own:g}.", width="content")
+        for epsilon, other in sorted(family.items()):
+            if epsilon != own:
+                st.button(
+                    f"Show {epsilon:g}",
+                    on_click=select,
+                    args=(other.manifest.about.name, other.name),
+                )
+        if not sharing.is_shared():
+            link("train", "Train another radius", "add")
+
+
+def warm(work: Callable[[Lab], None], lab: Lab) -> None:
+    """Run `work` in the background, once for the life of the server."""
+    _start_once(work.__name__, work, lab)
+
+
+@st.cache_resource(show_spinner=False)
+def _start_once(name: str, _work: Callable[[Lab], None], _lab: Lab) -> None:
+    threading.Thread(target=_work, args=(_lab,), name=name, daemon=True).start()

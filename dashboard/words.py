@@ -1,0 +1,82 @@
+"""Figures and names as people read them, and what the terms of art mean."""
+
+import math
+from collections.abc import Iterable
+
+from core.metrics import Estimate
+from core.models.regimes import title as title
+from core.studies.store import Study
+
+METRICS = {
+    "accuracy": "Accuracy",
+    "weighted_f1": "Weighted F1",
+    "macro_f1": "Macro-F1",
+    "false_alarm_rate": "False alarms",
+    "evasion_rate": "Evasion",
+}
+TERMS = {
+    "epsilon": "How far an attacker may move each feature, as a share of its encoded range (an "
+    "L-infinity radius). Radii compare only within one encoding. Changing it never trains anything.",
+    "training epsilon": "The radius of the adversarial rows that regimes are trained on.",
+    "regime": "One way to train a detector.",
+    "study": "One dataset under one recipe: its regimes over its seeds, with their results.",
+    "macro-F1": "The mean F1 over classes, so a rare class counts as much as a common one. F1 is "
+    "the harmonic mean of precision and recall; weighted F1 weighs classes by their size.",
+    "false alarms": "Benign flows scored as any attack, over all benign flows.",
+    "evasion": "Attack flows scored benign, over all attack flows. One attack taken for another "
+    "still raises an alert, and is not counted.",
+    "audited": "Rows that are right when clean and survive every attack of the audit: PGD with "
+    "restarts, aimed at each class, transfer, and a gradient-free search.",
+    "proven": "Rows for which bounds on the network show that no change within epsilon can "
+    "alter the verdict.",
+    "transfer": "The attack is made against another model, then shown to this one.",
+}
+
+
+def percent(value: float | Estimate) -> str:
+    if not isinstance(value, Estimate):
+        return f"{value:.1%}"
+    return f"{value.mean:.1%}" + (
+        "" if math.isnan(value.margin) else f" ± {100 * value.margin:.1f}"
+    )
+
+
+def decimal(value: float | Estimate) -> str:
+    if not isinstance(value, Estimate):
+        return f"{value:.3f}"
+    return f"{value.mean:.3f}" + ("" if math.isnan(value.margin) else f" ± {value.margin:.3f}")
+
+
+def score(metric: str, value: float | Estimate) -> str:
+    """F1 scores as decimals, rates as percentages."""
+    return decimal(value) if metric.endswith("f1") else percent(value)
+
+
+def amount(value: float | str, unit: str = "") -> str:
+    """A raw value: whole where it is large, three figures where it is small."""
+    if isinstance(value, str):
+        return value
+    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
+    return f"{text} {unit}".strip()
+
+
+def listed(items: Iterable[str]) -> str:
+    *most, last = list(items) or ["none"]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def setting(study: Study, epsilon: float) -> str:
+    return f"epsilon {epsilon:g}, {study.recipe.attacker.threat} threat model"
+
+
+def over_seeds(study: Study) -> str:
+    seeds = max(study.regimes.values())
+    return (
+        f"Means of {seeds} seeds, with 95% intervals."
+        if seeds > 1
+        else "One seed, so no intervals."
+    )

@@ -1,0 +1,47 @@
+import streamlit as st
+
+from core.data.catalog import list_datasets
+from core.studies.facts import facts_of
+from dashboard import sharing
+from dashboard.figures import datasets as figures
+from dashboard.widgets import storage, uploads
+from dashboard.widgets.needs import offer_data
+from dashboard.widgets.page import header, link, md, show, tabs, warn
+from dashboard.widgets.selection import selected
+
+chosen = selected()
+listing = list_datasets().get(chosen.about.name)
+header("What is in the data?", f"{chosen.about.title}. {chosen.about.description}")
+if saved := st.session_state.pop("_saved", None):
+    st.session_state["task"] = "This dataset"
+    st.success(md(f"Saved {saved}."))
+owner_tabs = () if sharing.is_shared() else ("Add your own", "Score a file", "Stored")
+name, tab = tabs("This dataset", *owner_tabs, key="task")
+
+with tab:
+    if name == "Add your own":
+        uploads.import_form()
+    elif name == "Score a file":
+        if chosen.study:
+            uploads.score_form(chosen.study)
+        else:
+            st.info("Scoring needs a trained study. Choose one in the sidebar, or train one.")
+    elif name == "Stored":
+        storage.datasets()
+    elif chosen.study or (listing and listing.present):
+        with st.spinner("Loading the flows"):
+            facts = facts_of(chosen.study, chosen.about.name)
+        warn(facts.about.warnings)
+        if not chosen.study:
+            link("overview", "Train a study on it")
+        show(figures.classes_chart(facts.schema, facts.class_counts, facts.overlap))
+        show(figures.features_table(facts.schema))
+        show(figures.loading_table(facts.about))
+        st.caption(
+            md(
+                f"Source: {facts.about.source}"
+                + f"\nCite: {facts.about.citation}" * bool(facts.about.citation)
+            )
+        )
+    else:
+        offer_data(chosen.about.name)

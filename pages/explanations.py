@@ -1,0 +1,41 @@
+import streamlit as st
+
+from dashboard import answers
+from dashboard.figures import explanations
+from dashboard.widgets.needs import need_study, other_radii
+from dashboard.widgets.page import class_choice, controls, header, regime_choice, show, tabs
+
+QUESTION = "What does each regime look at?"
+SHAP = "SHAP shares out the difference between a flow's probability and the average one among its features."
+
+study, _ = need_study(QUESTION)
+header(QUESTION, answers.explanations(study))
+trained_on = study.manifest.class_counts["train"]
+classes = {index: each for index, each in enumerate(study.schema.classes) if trained_on[index]}
+name, tab = tabs("Ranks", "One regime", "SHAP", "Agreement", key="method")
+
+with tab:
+    if name == "Ranks":
+        show(explanations.rank_chart(study, class_choice(classes, "class", "All classes")))
+    elif name == "One regime":
+        with controls():
+            regime, label = (
+                regime_choice(study.regimes),
+                class_choice(classes, "class", "All classes"),
+            )
+        show(explanations.importance_chart(study, regime, label))
+    elif name == "SHAP":
+        first_attack = next(index for index in classes if index != study.schema.benign_index)
+        with controls():
+            regime, label = (
+                regime_choice(study.regimes),
+                class_choice(classes, "explained", default=first_attack) or 0,
+            )
+        left, right = st.columns(2)
+        with left:
+            show(explanations.beeswarm_chart(study, regime, label), help=SHAP)
+        with right:
+            show(explanations.mean_local_chart(study, regime, label))
+    else:
+        show(explanations.agreement_chart(study))
+other_radii(study)

@@ -1,0 +1,83 @@
+import streamlit as st
+
+from core.studies.rank_shifts import importances
+from core.studies.warm_up import warm_inspector
+from dashboard import words
+from dashboard.figures import flow as figures
+from dashboard.widgets import inspecting
+from dashboard.widgets.needs import need_rows, need_study, warm
+from dashboard.widgets.page import controls, header, md, regime_choice, show, tabs
+
+QUESTION = "Why this verdict, and what would change it?"
+
+study, _ = need_study(QUESTION)
+answer = header(QUESTION, "One flow at a time.")
+lab, classes = need_rows(study), study.schema.classes
+inspecting.take_request()
+
+with controls():
+    regime = regime_choice(study.regimes)
+    chosen = inspecting.choose_flow(lab, regime)
+    if chosen:
+        which, original = chosen
+        flow = inspecting.with_edits(which, original)
+        if flow is not original:
+            inspecting.reset_button()
+if not chosen:
+    st.info("No flow fits this choice. Try another filter or regime.")
+    st.stop()
+
+verdict = flow.verdict(regime)
+edited = f" As edited, that is; unedited it is scored {classes[original.verdict(regime)]}." * (
+    flow is not original
+)
+answer.markdown(
+    md(
+        f"{which[1].capitalize()} flow {which[2]} is labelled {classes[flow.y]}, and {words.title(regime)} scores it {classes[verdict]} with probability {flow.probabilities(regime)[verdict]:.0%}.{edited}"
+    )
+)
+show(figures.verdicts_chart(flow))
+name, tab = tabs("Why", "What if", "Nearest change", "Values", key="ask")
+
+with tab:
+    if name == "Why":
+        for column, method in zip(st.columns(2), ("break-down", "shap"), strict=True):
+            with column:
+                with st.spinner("Explaining"):
+                    chart = figures.waterfall_chart(flow, regime, method)
+                show(chart)
+    elif name == "What if":
+        with controls():
+            weights = dict(zip(study.encoder.features, importances(study, regime)[0], strict=True))
+            leading = max(weights, key=lambda f: (f not in study.encoder.categories, weights[f]))
+            feature = inspecting.edit_controls(which, flow, leading)
+        show(figures.profile_chart(flow, regime, feature), "profile")
+    elif name == "Nearest change":
+        with st.spinner("Searching"):
+            sentence, radii = figures.counterfactual_sentence(flow, regime), flow.radii(regime)
+        st.card(
+            "The nearest counterfactual",
+            help="It explains, so any feature may move as long as the flow stays valid.",
+        ).markdown(md(sentence))
+        left, right = (
+            column.container(border=True, gap=None, height="stretch") for column in st.columns(2)
+        )
+        left.metric(
+            "Proven safe up to epsilon",
+            "No proof" if radii.proven is None else f"{radii.proven:.3g}",
+            help=words.TERMS["proven"],
+        )
+        left.caption(f"Under the {md(study.recipe.attacker.threat)} threat model.")
+        right.metric(
+            "Smallest epsilon found that flips it",
+            "None" if radii.found is None else f"{radii.found:.3g}",
+            help=words.TERMS["epsilon"],
+        )
+        right.caption(
+            "No attack altered the verdict."
+            if radii.becomes is None
+            else md(f"It then becomes {classes[radii.becomes]}.")
+        )
+    else:
+        show(figures.values_table(flow, original))
+warm(warm_inspector, lab)

@@ -1,0 +1,31 @@
+import streamlit as st
+
+from dashboard import answers
+from dashboard.figures import samples
+from dashboard.widgets.inspecting import inspect_flow
+from dashboard.widgets.needs import need_study, other_radii
+from dashboard.widgets.page import class_choice, controls, header, show
+
+QUESTION = "Where do the added rows lie?"
+
+study, _ = need_study(QUESTION)
+header(QUESTION, answers.samples(study))
+classes, added = dict(enumerate(study.schema.classes)), samples.spreads(study)
+
+with controls():
+    label = class_choice(classes, "class", "All classes")
+    lines = st.toggle("Lines from source to added row", key="lines", bind="query-params")
+show(
+    samples.projection_chart(study, list(classes) if label is None else [label], lines),
+    help="PCA finds the two directions along which the training rows vary most. Click a point to inspect its flow.",
+    on_pick=lambda point: inspect_flow("train", point[0]),
+)
+if added:
+    show(samples.displacement_chart(study))
+show(samples.rows_table(study))
+if "cf" in added:
+    show(
+        samples.yield_table(study),
+        help="A counterfactual is the nearest valid flow that the baseline scores as another class.",
+    )
+other_radii(study)

@@ -1,0 +1,97 @@
+import streamlit as st
+
+from core.data.catalog import list_datasets
+from core.models.regimes import REGIMES
+from core.studies.jobs import list_jobs
+from core.studies.recipes import RECIPES
+from core.studies.request import MAX_SEEDS, MAX_TRIALS, Request
+from dashboard import sharing, words
+from dashboard.widgets import jobs, storage
+from dashboard.widgets.needs import offer_data
+from dashboard.widgets.page import controls, header, md, switch
+from dashboard.widgets.selection import selected
+
+sharing.require_owner()
+about, known, listed = selected().about, list_datasets(), list_jobs()
+busy = sum(job.active for job in listed)
+header(
+    "What shall I train?",
+    f"{words.count(busy, 'job')} at work. You can close this tab: training goes on."
+    if busy
+    else f"Choose a recipe for {about.title}, or another dataset in the sidebar. Nothing that is already trained is trained again.",
+)
+
+with st.container(border=True):
+    recipe = switch(
+        "Recipe", list(RECIPES), "recipe", "How to encode, which network, and how to train it."
+    )
+    preset = RECIPES[recipe]
+    st.caption(preset.about)
+    offered = [
+        r for r in REGIMES if r != "shaped" or (about.name in known and known[about.name].shapeable)
+    ]
+    tip = "  \n".join(f"**{REGIMES[r].title}**: {REGIMES[r].about}" for r in offered)
+    regimes = st.pills(
+        "Regimes",
+        offered,
+        selection_mode="multi",
+        default=preset.regimes,
+        format_func=words.title,
+        key=f"regimes-{recipe}",
+        help=tip,
+        wrap=True,
+    )
+    with controls():
+        epsilon = st.number_input(
+            "Training epsilon",
+            0.001,
+            1.0,
+            preset.recipe.attacker.epsilon,
+            0.01,
+            "%g",
+            key=f"radius-{recipe}",
+            help=words.TERMS["training epsilon"],
+            width=160,
+        )
+        seeds = st.number_input(
+            "Seeds",
+            1,
+            MAX_SEEDS,
+            1,
+            help="With two or more, every score gets an interval.",
+            width=140,
+        )
+        trials = st.number_input(
+            "Tuning trials",
+            0,
+            MAX_TRIALS,
+            0,
+            10,
+            help="Search for the network's size, dropout, batch and learning rate first. The paper used 30.",
+            width=140,
+        )
+        name = st.text_input("Study name", placeholder="Automatic", width=220).strip()
+    if about.name not in known:
+        st.info(
+            f"The dataset {md(about.name)} is not on this machine. Choose another in the sidebar."
+        )
+    elif not known[about.name].present:
+        offer_data(about.name)
+    elif st.button("Start training", type="primary", icon=":material/play_arrow:"):
+        jobs.start(
+            Request(
+                about.name,
+                recipe,
+                ("baseline", *regimes),
+                seeds,
+                round(epsilon, 6),
+                trials,
+                name=name or None,
+            )
+        )
+
+if listed:
+    st.subheader("Jobs", anchor=False)
+    jobs.show_jobs(listed)
+st.subheader("Studies", anchor=False)
+storage.studies()
