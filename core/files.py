@@ -48,7 +48,7 @@ def atomic(path: Path, keep_suffix: bool = False) -> Iterator[Path]:
             os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:
-        if error.filename is None or str(error.filename) == str(partial):
+        if error.errno and str(error.filename or partial) == str(partial):
             error.filename = str(path)
         raise
     finally:

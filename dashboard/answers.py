@@ -5,6 +5,7 @@ import numpy as np
 from core.explain.ranks import ranks
 from core.models.regimes import ADDITIONS, BASELINE
 from core.studies.attacking import Outcome
+from core.studies.facts import Facts
 from core.studies.rank_shifts import importances
 from core.studies.ranking import Standing, advice
 from core.studies.store import Study
@@ -83,6 +84,15 @@ def explanations(study: Study) -> str:
     least = min(kept, key=lambda regime: kept[regime])
     return (
         f"{text}; every other regime shares at least {kept[least]} of its top {len(top)} features."
+    )
+
+
+def dataset(facts: Facts) -> str:
+    totals, schema = np.sum(list(facts.class_counts.values()), 0), facts.schema
+    inputs = sum(feature.modelled for feature in schema.features)
+    return (
+        f"{facts.about.title} has {totals.sum():,} flows of {len(totals)} classes, with {inputs} "
+        f"features; the rarest class is {schema.classes[totals.argmin()]}, with {totals.min():,}."
     )
 
 

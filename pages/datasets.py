@@ -2,7 +2,7 @@ import streamlit as st
 
 from core.data.catalog import list_datasets
 from core.studies.facts import facts_of
-from dashboard import sharing
+from dashboard import answers, sharing
 from dashboard.figures import datasets as figures
 from dashboard.widgets import storage, uploads
 from dashboard.widgets.needs import offer_data
@@ -11,7 +11,7 @@ from dashboard.widgets.selection import selected
 
 chosen = selected()
 listing = list_datasets().get(chosen.about.name)
-header("What is in the data?", f"{chosen.about.title}. {chosen.about.description}")
+answer = header("What is in the data?", f"{chosen.about.title}. {chosen.about.description}")
 if saved := st.session_state.pop("_saved", None):
     st.session_state["task"] = "This dataset"
     st.success(md(f"Saved {saved}."))
@@ -31,6 +31,7 @@ with tab:
     elif chosen.study or (listing and listing.present):
         with st.spinner("Loading the flows"):
             facts = facts_of(chosen.study, chosen.about.name)
+        answer.markdown(md(answers.dataset(facts)))
         warn(facts.about.warnings)
         if not chosen.study:
             link("overview", "Train a study on it")
@@ -39,7 +40,7 @@ with tab:
         show(figures.loading_table(facts.about))
         st.caption(
             md(
-                f"Source: {facts.about.source}"
+                f"{facts.about.description}\nSource: {facts.about.source}"
                 + f"\nCite: {facts.about.citation}" * bool(facts.about.citation)
             )
         )

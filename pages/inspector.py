@@ -13,7 +13,6 @@ QUESTION = "Why this verdict, and what would change it?"
 study, _ = need_study(QUESTION)
 answer = header(QUESTION, "One flow at a time.")
 lab, classes = need_rows(study), study.schema.classes
-inspecting.take_request()
 
 with controls():
     regime = regime_choice(study.regimes)

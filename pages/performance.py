@@ -18,7 +18,8 @@ name, tab = tabs("Confusion", "By class", "ROC", "Alert threshold", "Training", 
 
 with tab:
     if name == "Confusion":
-        room = 3 if len(study.schema.classes) <= 6 else 2
+        classes = study.schema.classes
+        room = 3 if len(classes) <= 6 else 2
         leaders = [each.regime for each in standings(study, study.recipe.attacker.epsilon)]
         first = list(dict.fromkeys(["baseline", *leaders]))[:room]
         picked = st.pills(
@@ -38,7 +39,7 @@ with tab:
         show(
             performance.regime_confusions(study, regimes, view),
             help="Click a cell to inspect its flows.",
-            on_pick=lambda cell: inspect_cell(regimes[cell[0]], cell[1], cell[2]),
+            on_pick=lambda cell: inspect_cell(regimes[cell[0]], classes[cell[1]], classes[cell[2]]),
         )
         show(performance.regime_confusions(study, regimes, view, (condition, epsilon)), "attacked")
     elif name == "By class":

@@ -2,7 +2,7 @@ import streamlit as st
 
 from dashboard import answers
 from dashboard.figures import samples
-from dashboard.widgets.inspecting import inspect_flow
+from dashboard.widgets.inspecting import inspect_training_flow
 from dashboard.widgets.needs import need_study, other_radii
 from dashboard.widgets.page import class_choice, controls, header, show
 
@@ -18,7 +18,7 @@ with controls():
 show(
     samples.projection_chart(study, list(classes) if label is None else [label], lines),
     help="PCA finds the two directions along which the training rows vary most. Click a point to inspect its flow.",
-    on_pick=lambda point: inspect_flow("train", point[0]),
+    on_pick=lambda point: inspect_training_flow(point[0]),
 )
 if added:
     show(samples.displacement_chart(study))

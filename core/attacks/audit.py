@@ -151,7 +151,7 @@ class Audit:
     def _prove(self) -> None:
         """Bisect each row's levels with interval bounds, then what is left with linear bounds."""
         layers = self.model.layers
-        size = int(_PROOF_BUDGET // linear_cost(layers, self.threat.width))
+        size = int(_PROOF_BUDGET // max(1, linear_cost(layers, self.threat.width)))
         self.proof_sample[stratified_sample(self.rows.y, max(size, 100))] = True
         for linear in (False, True):
             unproven = {goal: falls.copy() for goal, falls in self.falls.items()}

@@ -5,47 +5,40 @@ from typing import NoReturn
 import numpy as np
 import streamlit as st
 
+from core.models.regimes import title
 from core.studies.attacking import Outcome
 from core.studies.inspecting import FILTERS, Flow, flow_at, matching_flows
 from core.studies.lab import Lab
 from dashboard.widgets.page import choice, md, page_file
 
 _EDITS = "_edits"  # (which flow, its edited raw row)
+_AMONG = {**FILTERS, "cell": "One confusion cell", "train": "Training flows"}
 
 
-def inspect_cell(regime: str, true: int, predicted: int) -> NoReturn:
-    _open(regime=regime, among="cell", true=true, scored=predicted, flow=1)
+def inspect_cell(regime: str, true: str, scored: str) -> NoReturn:
+    _open("cell", 0, regime=title(regime), true=true, scored=scored)
 
 
-def inspect_flow(split: str, position: int) -> NoReturn:
-    _open(among="all" if split == "test" else split, flow=position + 1)
+def inspect_training_flow(position: int) -> NoReturn:
+    _open("train", position)
 
 
 def inspect_attacked(outcome: Outcome, row: int) -> NoReturn:
     position = int(outcome.positions[row])
     which = (outcome.encoder.digest, "test", position)
     st.session_state[_EDITS] = which, outcome.verdict.flows(outcome.encoder)[row]
-    _open(regime=outcome.order.regime, among="all", flow=position + 1)
+    _open("all", position, regime=title(outcome.order.regime))
 
 
-def _open(**choices: object) -> NoReturn:
-    st.session_state["_inspect"] = choices
-    st.switch_page(page_file("inspector"))
-
-
-def take_request() -> None:
-    """Set the inspector's controls as another page asked. Call before they are drawn."""
-    st.session_state.update(st.session_state.pop("_inspect", {}))
+def _open(among: str, place: int, **labels: str) -> NoReturn:
+    """The inspector's controls read the URL, which holds their options' labels."""
+    chosen = {"among": _AMONG[among], "flow": str(place + 1), **labels}
+    st.switch_page(page_file("inspector"), query_params=chosen)
 
 
 def choose_flow(lab: Lab, regime: str) -> tuple[tuple[str, str, int], Flow] | None:
     """Controls that lead to one flow: which it is, and the flow as the dataset has it."""
-    among = choice(
-        "Among",
-        {**FILTERS, "cell": "One confusion cell", "train": "Training flows"},
-        "among",
-        width=190,
-    )
+    among = choice("Among", _AMONG, "among", width=190)
     split = "train" if among == "train" else "test"
     if among == "train":
         positions = np.arange(len(lab.dataset.train))

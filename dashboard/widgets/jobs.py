@@ -61,7 +61,7 @@ def _job(job: Job) -> None:
             if job.active:
                 st.button("Cancel", key=f"cancel-{job.id}", on_click=jobs.cancel_job, args=(job,))
             elif job.status == "finished":
-                if st.button("Open", key=f"open-{job.id}", type="primary"):
+                if st.button("See the results", key=f"open-{job.id}", type="primary"):
                     select(request.dataset, request.study_name)
                     st.switch_page(page_file("overview"))
             elif st.button("Resume", key=f"resume-{job.id}", type="primary"):

@@ -31,6 +31,7 @@ _RESPELL = (
     ("segsize", "segmentsize"),
     ("/bavg|/bulkavg", "/bulk"),
     ("blk", "bulk"),
+    ("^packetsizeavg$", "averagepacketsize"),
     ("packets", "packet"),
     ("^(min|max)packetlength$", r"packetlength\1"),
     ("^avg([fb]wd)segmentsize$", r"\1segmentsizeavg"),
@@ -39,7 +40,6 @@ _RESPELL = (
     ("^init([fb]wd)winbytes$|^initwinbytes([fb]wd)$", r"\1\2initwinbytes"),
     ("^actdatapacketfwd$", "fwdactdatapacket"),
     ("^minsegmentsizefwd$", "fwdsegmentsizemin"),
-    ("^packetsizeavg$", "averagepacketsize"),
 )
 
 

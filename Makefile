@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: run test install lint bench reference lock
+
+run: $(READY)
+	$(BIN)/hardsight
+
+test: $(READY)
+	$(BIN)/pytest
+
+install: $(READY)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks
+
+reference: $(READY)
+	HARDSIGHT_ARTIFACTS=build/studies $(BIN)/python -m core.studies.reference
+
+lock:  # needs uv
+	uv pip compile pyproject.toml --universal --python-version 3.11 --extra dev --extra cluster \
+		--no-annotate --no-header --quiet --output-file requirements.txt
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hardsight needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --requirement requirements.txt
+	$(BIN)/pip install --no-deps --editable .
+	touch $@

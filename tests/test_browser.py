@@ -1,0 +1,195 @@
+"""The dashboard in Chromium, served by a real process on loopback."""
+
+import http.client
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.made_up import sensor_table
+from tests.running import dashboard, hardsight
+
+expect.set_options(timeout=60_000)
+CHART = ".js-plotly-plot"
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test if it asks anything of another host, or shows an exception."""
+    tab, foreign = browser.new_page(viewport={"width": 1366, "height": 768}), []
+    tab.set_default_timeout(60_000)
+    tab.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1:)"),
+        lambda route: (foreign.append(route.request.url), route.abort()),
+    )
+    yield tab
+    assert not foreign and not tab.get_by_test_id("stException").count()
+    tab.close()
+
+
+def settle(page):
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    assert not page.get_by_test_id("stException").count()
+
+
+def go(page, title, question):
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(question)
+    settle(page)
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settle(page)
+
+
+def answer(page):
+    return page.get_by_test_id("stMain").get_by_test_id("stMarkdown").first
+
+
+def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
+    with dashboard() as (url, process):
+        page.goto(url)
+        expect(answer(page)).to_contain_text("under the worst attack found")
+        expect(page.locator(CHART)).to_have_count(3)
+        expect(page.get_by_test_id("stSidebar")).to_have_css(
+            "background-color", "rgb(246, 248, 250)"
+        )
+        listening = {
+            c.laddr.ip
+            for c in psutil.Process(process.pid).net_connections()
+            if c.status == "LISTEN"
+        }
+        assert listening == {"127.0.0.1"}
+
+
+def test_from_training_to_explaining_on_nsl_kdd(page, real):
+    real("nsl-kdd")
+    with dashboard() as (url, _):
+        page.goto(f"{url}/train")
+        for regime in ("FGSM", "Hardened", "Certified"):
+            page.get_by_test_id("stButtonGroup").get_by_text(regime, exact=True).click()
+            settle(page)
+        page.get_by_label("Training epsilon", exact=True).fill("0.02")
+        page.keyboard.press("Enter")
+        settle(page)
+        page.get_by_role("button", name="Start training").click()
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        page.reload()
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        page.get_by_role("button", name="See the results").click(timeout=400_000)
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.02")
+        expect(page.locator(CHART).first).to_contain_text("CF-Aug")
+        expect(page.locator(CHART).first).not_to_contain_text("FGSM")
+
+        go(page, "Performance", "right and wrong")
+        page.get_by_role("slider").press("ArrowRight")
+        expect(page.get_by_text("Under attack: PGD at epsilon 0.05")).to_be_visible()
+        page.goto(page.url)  # a copied address restores the view
+        expect(page.get_by_text("Under attack: PGD at epsilon 0.05")).to_be_visible()
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.02")
+
+        go(page, "Attack lab", "if I attack")
+        click(page, "Run attack")
+        expect(answer(page)).to_contain_text("Under PGD (numeric, epsilon 0.05)")
+        expect(page.get_by_text("22,544 flows in")).to_be_visible()
+        click(page, "Check with ART")
+        expect(page.get_by_text(re.compile("agree on (99|100)"))).to_be_visible()
+        with page.expect_download() as download:
+            click(page, "Download the flows")
+        assert len(download.value.path().read_text().splitlines()) == 22_545
+
+        go(page, "Synthetic samples", "added rows")
+        expect(page.locator(CHART).first).to_contain_text("Counterfactual rows")
+        go(page, "Explanations", "look at")
+        expect(page.locator(CHART).first).to_contain_text("service")
+
+
+def test_a_confusion_cell_leads_to_its_flows(page):
+    with dashboard() as (url, _):
+        page.goto(f"{url}/performance?dataset=demo")
+        expect(page.get_by_text("Simulated data")).to_be_visible()
+        page.locator(f"{CHART} .point").nth(6).scroll_into_view_if_needed()
+        settle(page)
+        page.locator(f"{CHART} .point").nth(6).click(force=True, delay=50)
+        expect(answer(page)).to_contain_text("is labelled Flood, and Baseline scores it Flood")
+        expect(page.get_by_text("SHAP waterfall")).to_be_visible()
+        page.goto(page.url)
+        expect(answer(page)).to_contain_text("is labelled Flood, and Baseline scores it Flood")
+
+
+def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_path):
+    image, tag = "![a](http://127.0.0.2:9/a.png) __b__", "</script><img src=x onerror=alert(1)><b>"
+    table = sensor_table().rename(columns={"bytes": image}).replace({"label": {"Scan": tag}})
+    table.to_csv(tmp_path / "own.csv", index=False)
+    page.on("dialog", lambda dialog: pytest.fail(dialog.message))
+    with dashboard() as (url, _):
+        page.goto(f"{url}/datasets?task=Add+your+own")
+        page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")
+        click(page, "Save the dataset")
+        expect(page.get_by_text("Saved own.")).to_be_visible()
+        go(page, "Overview", "Which regime")
+        page.get_by_role("button", name="Train the recommended study").click()
+        expect(page.locator(CHART)).to_have_count(3, timeout=300_000)
+        go(page, "Explanations", "look at")
+        assert image in answer(page).inner_text().replace("\N{WORD JOINER}", "")
+        go(page, "Datasets", "in the data")
+        expect(page.locator(CHART).first).to_contain_text("</script><img")
+        page.get_by_role("tab", name="Score a file").click()
+        page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")
+        expect(page.get_by_text("Alerts by host")).to_be_visible()
+        go(page, "Train", "train")
+        assert (
+            hardsight("report", "own-recommended", "--out", tmp_path / "report.html").returncode
+            == 0
+        )
+        click(page, "Delete")
+        click(page, "Delete for good")
+        expect(page.get_by_test_id("stText").filter(has_text="own-recommended")).to_have_count(0)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(CHART)).to_have_count(page.locator(".plot").count())
+    assert image in page.inner_text("body") and not page.locator("img").count()
+
+
+def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
+    with dashboard("--share", "reference-demo-recommended") as (url, _):
+        page.goto(f"{url}/train?dataset=demo&study=recommended")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Which regime")
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("reference-demo-recommended")
+        expect(page.get_by_role("link", name="Train")).to_have_count(0)
+        page.goto(f"{url}/attack_lab")
+        click(page, "Run attack")
+        expect(page.get_by_test_id("stMetric")).to_have_count(4)
+        other = browser.new_page()
+        other.goto(f"{url}/attack_lab")
+        expect(other.get_by_role("button", name="Run attack")).to_be_visible()
+        settle(other)
+        assert not other.get_by_test_id("stMetric").count()
+        other.close()
+
+
+def test_a_foreign_host_or_origin_is_refused():
+    upgrade = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+    }
+    with dashboard() as (url, _):
+
+        def status(path, headers):
+            connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=10)
+            connection.request("GET", path, headers=headers)
+            return connection.getresponse().status
+
+        assert [
+            status("/", {"Host": host}) for host in ("localhost:1", "[::1]", "evil.example")
+        ] == [200, 200, 403]
+        for foreign, expected in (
+            ({"Origin": url}, 101),
+            ({"Host": "evil.example"}, 403),
+            ({"Origin": "http://evil.example"}, 403),
+        ):
+            assert status("/_stcore/stream", upgrade | foreign) == expected

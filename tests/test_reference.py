@@ -1,0 +1,125 @@
+"""The shipped studies: true to the real data, and holding none of it."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import accuracy_score, f1_score
+
+from core import records
+from core.attacks.bounds import SLACK, leads
+from core.attacks.threats import Threat
+from core.files import disk_use
+from core.metrics import Scores
+from core.studies.attacking import Order, attack
+from core.studies.lab import open_lab
+from core.studies.papers import al_essa, sauka
+from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, beats, matching_study, near
+from core.studies.reference import REFERENCES
+from core.studies.store import list_studies, open_study, reference_folder
+from core.studies.summary import (
+    attacked_scores,
+    clean_scores,
+    describe_study,
+    exchange_values,
+    proven,
+    radii,
+)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_stored_figures_hold_for_the_shipped_weights(real, name):
+    study = open_study(name)
+    real(study.manifest.about.name)
+    lab, epsilon = open_lab(study), study.recipe.attacker.epsilon
+    assert study.recipe == REFERENCES[name].settings
+    assert study.regimes == dict.fromkeys(study.regimes, REFERENCES[name].seeds)
+    assert set(study.regimes) == REFERENCES[name].wanted_regimes
+    for regime in study.regimes.keys() - {
+        "random-forest"
+    }:  # it ships no weights, and is slow to refit
+        stored, predicted = (
+            clean_scores(study, regime),
+            lab.detector(regime).scores(lab.test.x).argmax(1),
+        )
+        assert stored.accuracy[0] == pytest.approx(accuracy_score(lab.test.y, predicted), abs=0.002)
+        if lab.detector(regime).layers:
+            assert stored.macro_f1[0] == pytest.approx(
+                f1_score(lab.test.y, predicted, average="macro"), abs=0.002
+            )
+            stored = attacked_scores(study, regime, epsilon, "pgd")
+            live = attack(lab, Order(regime, "pgd", steps=10, rows=int(stored.support[0].sum())))
+            assert stored.accuracy[0] == pytest.approx(live.after.accuracy, abs=0.002)
+
+
+def test_the_stored_proof_holds_for_the_shipped_weights(kdd):
+    layers, threat = kdd.detector("certified").layers, Threat("numeric", kdd.study.encoder)
+    bound = np.maximum(
+        *(
+            leads(layers, threat, kdd.test, kdd.test.y, 0.1, linear).min(1)
+            for linear in (False, True)
+        )
+    )
+    assert proven(kdd.study, "certified")[0, radii(kdd.study).index(0.1)] == pytest.approx(
+        np.mean(bound > SLACK), abs=0.002
+    )
+
+
+def test_they_are_small_whole_and_hold_no_rows():
+    assert disk_use(reference_folder()) < 30e6
+    for name in REFERENCES:
+        study = open_study(name)
+        assert not [
+            slot for slot in study.manifest.pieces if slot == "rows" or slot.startswith("added")
+        ]
+        for path in study.folder.glob("pieces/*"):
+            arrays = dict(np.load(path))
+            assert str(arrays.pop("checksum")) == records.fingerprint(arrays)
+
+
+def test_robust_regimes_hold_on_nsl_kdd():
+    found = describe_study(open_study("reference-nsl-kdd-recommended"))["regimes"]
+    papers = max(
+        found[regime]["robust_accuracy"] for regime in ("baseline", "fgsm", "pgd", "cf-aug")
+    )
+    certified, hardened = found["certified"], found["hardened"]
+    assert certified["certified_accuracy"] >= max(
+        0.73, certified["robust_accuracy"] - 0.015, 2 * papers
+    )
+    assert certified["accuracy"] >= 0.76 and hardened["robust_accuracy"] >= max(0.72, 2 * papers)
+
+
+def test_saukas_hardening_collapses_under_an_adaptive_attack():
+    study = open_study("reference-nsl-kdd-full-sauka")
+    transferred, adaptive = (
+        exchange_values(study, "pgd", mode, "pgd", "accuracy")[0] for mode in sauka.MODES
+    )
+    assert len(study.encoder.columns) == 122
+    assert transferred > 0.7 > 0.5 > adaptive
+    assert attacked_scores(study, "pgd", 0.6).accuracy[0] < 0.01
+    verdicts = {check.what: check.verdict for table in sauka.check(study) for check in table.checks}
+    assert verdicts["Baseline, accuracy"] == AGREES
+    assert verdicts["PGD-trained under adaptive PGD"] == DIFFERS
+    counts = clean_scores(study, "baseline").counts
+    assert exchange_values(study, "baseline", "clean", "", "accuracy") == Scores(counts, 0).accuracy
+
+
+def test_verdicts_are_computed():
+    assert (
+        near(np.array([0.5, 0.6]), 0.58, 0.04)[1] and not near(np.array([0.5, 0.6]), 0.6, 0.04)[1]
+    )
+    steady, noisy, base = np.array([0.61, 0.62, 0.615]), np.array([0.5, 0.9, 0.6]), np.full(3, 0.6)
+    assert (
+        beats({"a": (steady, base)})[1] and not beats({"a": (steady, base), "b": (noisy, base)})[1]
+    )
+
+
+def test_a_study_that_lacks_a_regime_is_not_comparable():
+    from dataclasses import replace
+
+    study = matching_study(list_studies()[0].values(), "al-essa", ["nsl-kdd"], None)
+    partial = replace(study, manifest=replace(study.manifest, finished={"baseline": 5}))
+    table5 = al_essa.check(partial)[0].checks
+    assert (table5[0].published, table5[0].ours.mean) == (
+        0.566,
+        clean_scores(study, "baseline").macro_f1.mean(),
+    )
+    assert {check.verdict for check in table5 if "Baseline" not in check.what} == {NOT_COMPARABLE}

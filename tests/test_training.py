@@ -1,0 +1,128 @@
+import copy
+
+import numpy as np
+import pytest
+
+from core.attacks.bounds import leads
+from core.attacks.catalog import Plan, run_attack
+from core.attacks.threats import Threat
+from core.compiled import tf
+from core.errors import HardsightError
+from core.models.classical import fitted_classical
+from core.models.objectives import Certified, Hardened, Objective
+from core.models.parameters import NORM_MOMENTUM
+from core.models.settings import Training
+from core.models.training import Trainer, train_network
+from core.models.tuning import Trial, tune
+from core.studies.detectors import train_model
+
+SMALL = Training((32, 16, 16), max_epochs=40, patience=4, learning_rate=3e-3)
+
+
+def test_an_epoch_equals_keras_on_the_same_batches(demo):
+    x, y = demo.test.x[:512], demo.test.y[:512]
+    trainer = Trainer((x, y), 5, Training((16, 12, 8), dropout=0, batch_size=64), Objective(), 0, 0)
+    layers = tf.keras.layers
+    norm, dense = (
+        layers.BatchNormalization(momentum=NORM_MOMENTUM),
+        [layers.Dense(n, "relu") for n in (16, 12, 8)] + [layers.Dense(5)],
+    )
+    theirs = tf.keras.Sequential([tf.keras.Input(x.shape[1:]), *dense[:2], norm, *dense[2:]])
+    parts = np.split(
+        trainer.state[0], np.cumsum([n for a, b in trainer.layout.shapes for n in (a * b, b)])
+    )
+    for layer, shape, weights, bias in zip(
+        dense, trainer.layout.shapes, parts[::2], parts[1::2], strict=False
+    ):
+        layer.set_weights([weights.reshape(shape), bias])
+    theirs.compile("adam", tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    order = copy.deepcopy(trainer.random).permutation(512)
+    their_loss = theirs.fit(x[order], y[order], 64, shuffle=False, verbose=0).history["loss"][0]
+    assert trainer.epoch() == pytest.approx(their_loss, abs=1e-3)
+    np.testing.assert_allclose(trainer.network().scores(x), theirs(x), atol=0.02)
+
+
+def test_training_stops_early_keeps_the_best_epoch_and_repeats_exactly(demo):
+    noise = np.random.default_rng(0).integers(0, 5, 600)
+    train, validation = (demo.test.x[:300], noise[:300]), (demo.test.x[300:600], noise[300:])
+    first, second, other = (Trainer(train, 5, SMALL, Objective(), 0, seed) for seed in (0, 0, 1))
+    network, history = train_network(first, validation)
+    assert len(history.loss) == history.best_epoch + SMALL.patience < SMALL.max_epochs
+    assert first.validation_loss(network, validation) == pytest.approx(min(history.validation_loss))
+    assert (
+        train_network(second, validation)[0].digest
+        == network.digest
+        != train_network(other, validation)[0].digest
+    )
+
+
+def test_robust_objectives_buy_robustness(demo):
+    dataset, threat = demo.dataset, Threat("numeric", demo.study.encoder)
+
+    def trained(objective):
+        robust = objective and (objective, "numeric", 0.1)
+        return train_model(
+            threat.encoder, dataset.train, dataset.validation, SMALL, 0, robust=robust
+        )
+
+    def survives(model):
+        return np.mean(
+            run_attack(Plan("pgd", 0.1), model.network, threat, demo.test).predicted == demo.test.y
+        )
+
+    plain, hardened, certified = map(
+        trained, (None, Hardened(robust_weight=0.5), Certified(robust_weight=0.5, ramp_epochs=10))
+    )
+    assert survives(hardened) > max(0.9, survives(plain) + 0.05)
+    assert (
+        np.mean(
+            leads(certified.network.layers, threat, demo.test, demo.test.y, 0.1, False).min(1) > 0
+        )
+        > 0.85
+    )
+    assert certified.history.best_epoch >= 10
+
+
+def test_a_network_refuses_nan(demo):
+    with pytest.raises(HardsightError, match="finite"):
+        demo.detector("baseline").scores(demo.test.x[:1] * np.nan)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("name", ["decision-tree", "random-forest", "linear-svm"])
+def test_classical_verdicts_equal_scikit_learns(demo, name, classes):
+    train = demo.dataset.train[:300]
+    model = fitted_classical(name, demo.study.encoder, train[train.y < classes], 0)
+    ours, scores = model.probabilities(demo.test.x).argmax(1), np.sort(model.scores(demo.test.x))
+    clear = scores[:, -1] - scores[:, -2] > 1e-5  # ties are broken differently
+    assert clear.mean() > 0.8
+    assert (ours == model.fitted.predict(demo.test.x))[clear].all()
+
+
+def test_tuning_stays_in_the_papers_space_and_picks_the_lowest_loss():
+    def search():
+        trials = []
+
+        def evaluate(first, settings):
+            assert first == len(trials)
+            trials.extend(
+                Trial(each, None if each.dropout > 0.9 else abs(each.dropout - 0.3), 1)
+                for each in settings
+            )
+            return trials[first:]
+
+        return tune(Training(), 30, evaluate, lambda each: each.parameters(118, 5) <= 300_000), [
+            t.training for t in trials
+        ]
+
+    best, tried = search()
+    assert len(set(tried)) == 30
+    assert best == min(tried, key=lambda each: abs(each.dropout - 0.3))
+    assert all(
+        1e-4 <= t.learning_rate <= 1e-3 and t.batch_size in (32, 64, 128, 256, 512) for t in tried
+    )
+    assert all(
+        set(t.hidden) <= {32, 64, 128, 256, 512, 1024} and t.parameters(118, 5) <= 300_000
+        for t in tried
+    )
+    assert search() == (best, tried)
