@@ -28,6 +28,8 @@ def compare(
         "peers": peers,
         "best_peer": name,
         "speed_up": ratio,
+        "speed_up_as_usual": peers.get("usual", peers[name])["seconds"]["full"]
+        / ours["seconds"]["full"],
         "target": STAGES[stage].target,
         "quality": {
             "of": STAGES[stage].quality,
@@ -135,6 +137,11 @@ def main() -> None:
                 )
     rows = [
         compare(s, d, ours[f"{s}/{d}"]["ours"], peers[f"{s}/{d}"]) for s in stages for d in datasets
+    ]
+    notes += [
+        f"{STAGES[row['stage']].title} on {row['dataset']}: {row['speed_up_as_usual']:.1f}x the usual call; the target is {target:g}x."
+        for row in rows
+        if (target := STAGES[row["stage"]].target_as_usual)
     ]
     report = json.dumps(
         {"cores": cores(), "matrix_rate": peers["matrix_rate"], "stages": rows, "notes": notes}

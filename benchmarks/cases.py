@@ -30,6 +30,7 @@ class Stage:
     checked_rows: int  # quality is compared on this many
     quality: str  # lower is better
     slack: float = 0.0
+    target_as_usual: float | None = None  # against the peer as it is usually called
 
 
 STAGES = {
@@ -39,7 +40,7 @@ STAGES = {
     "jsma": Stage("JSMA", 3, 1024, "accuracy left, median L2", 0.01),
     "audit": Stage("Audit", 50, 256, "accuracy left", 0.001),
     "counterfactuals": Stage("Counterfactuals", 3000, 24, "not found, features changed"),
-    "epoch": Stage("Training epoch", 1.5, 10_000, "training loss", 0.02),
+    "epoch": Stage("Training epoch", 1.5, 10_000, "training loss", 0.02, target_as_usual=3),
     "hardened": Stage("Hardened epoch", 25, 2048, "error under PGD", 0.02),
     "dalex": Stage("DALEX importance", 25, 1000, "1 - rank agreement with a long run", 0.02),
     "shap": Stage("SHAP for one flow", 5, 1, "additivity error, error against a long run", 0.002),

@@ -21,6 +21,7 @@ from core.data.dataset import to_frame
 from core.explain.shapley import background_of
 from core.models.network import Network, softmax
 from core.records import Array
+from tests.twin import keras_twin
 
 Variants = dict[str, tuple[Run, int | None]]
 keras = tf.keras
@@ -170,24 +171,6 @@ def _counterfactuals(case: Case) -> Variants:
     return {"random method": (run, 24)}
 
 
-def _fresh(case: Case) -> Any:
-    first, second, third = (keras.layers.Dense(units, "relu") for units in case.training.hidden)
-    between = [
-        keras.layers.Dropout(case.training.dropout),
-        keras.layers.BatchNormalization(momentum=0.9),
-    ]
-    return keras.Sequential(
-        [
-            keras.Input((len(case.encoder.columns),)),
-            first,
-            second,
-            *between,
-            third,
-            keras.layers.Dense(case.classes),
-        ]
-    )
-
-
 def _restarted(model: Any, optimizer: Any, weights: list[Array]) -> None:
     model.set_weights(weights)
     for variable in optimizer.variables:
@@ -198,7 +181,7 @@ def _restarted(model: Any, optimizer: Any, weights: list[Array]) -> None:
 def _epoch(case: Case) -> Variants:
     def fitter(steps: int) -> Run:
         keras.utils.set_random_seed(0)
-        model = _fresh(case)
+        model = keras_twin(case.training, len(case.encoder.columns), case.classes)
         model.compile(
             "adam",
             keras.losses.SparseCategoricalCrossentropy(from_logits=True),
@@ -222,7 +205,11 @@ def _epoch(case: Case) -> Variants:
 
 def _hardened(case: Case) -> Variants:
     keras.utils.set_random_seed(0)
-    model, optimizer, recipe = _fresh(case), keras.optimizers.Adam(), case.lab.study.recipe.hardened
+    model, optimizer, recipe = (
+        keras_twin(case.training, len(case.encoder.columns), case.classes),
+        keras.optimizers.Adam(),
+        case.lab.study.recipe.hardened,
+    )
     stock, start = _stock(case, model, optimizer=optimizer), model.get_weights()
 
     def run(count: int) -> Network:

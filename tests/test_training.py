@@ -10,11 +10,11 @@ from core.compiled import tf
 from core.errors import HardsightError
 from core.models.classical import fitted_classical
 from core.models.objectives import Certified, Hardened, Objective
-from core.models.parameters import NORM_MOMENTUM
 from core.models.settings import Training
 from core.models.training import Trainer, train_network
 from core.models.tuning import Trial, tune
 from core.studies.detectors import train_model
+from tests.twin import keras_twin
 
 SMALL = Training((32, 16, 16), max_epochs=40, patience=4, learning_rate=3e-3)
 
@@ -22,19 +22,7 @@ SMALL = Training((32, 16, 16), max_epochs=40, patience=4, learning_rate=3e-3)
 def test_an_epoch_equals_keras_on_the_same_batches(demo):
     x, y = demo.test.x[:512], demo.test.y[:512]
     trainer = Trainer((x, y), 5, Training((16, 12, 8), dropout=0, batch_size=64), Objective(), 0, 0)
-    layers = tf.keras.layers
-    norm, dense = (
-        layers.BatchNormalization(momentum=NORM_MOMENTUM),
-        [layers.Dense(n, "relu") for n in (16, 12, 8)] + [layers.Dense(5)],
-    )
-    theirs = tf.keras.Sequential([tf.keras.Input(x.shape[1:]), *dense[:2], norm, *dense[2:]])
-    parts = np.split(
-        trainer.state[0], np.cumsum([n for a, b in trainer.layout.shapes for n in (a * b, b)])
-    )
-    for layer, shape, weights, bias in zip(
-        dense, trainer.layout.shapes, parts[::2], parts[1::2], strict=False
-    ):
-        layer.set_weights([weights.reshape(shape), bias])
+    theirs = keras_twin(trainer.training, x.shape[1], 5)
     theirs.compile("adam", tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     order = copy.deepcopy(trainer.random).permutation(512)
     their_loss = theirs.fit(x[order], y[order], 64, shuffle=False, verbose=0).history["loss"][0]

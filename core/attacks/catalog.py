@@ -141,6 +141,8 @@ def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
         )
     else:
         z = plan.kind.propose(plan, model, threat, rows, aim_for(plan.goal, threat, rows.y))
+    if rows is source:
+        return z[:, : threat.width]
     proposed = source.x[:, : threat.width].copy()
     proposed[chosen] = z[:, : threat.width]
     return proposed

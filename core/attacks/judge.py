@@ -36,18 +36,20 @@ def judge(
     """
     radii = np.broadcast_to(epsilon, len(source))
 
-    def block(part: slice) -> tuple[Array, Array, Array, Array | None]:
-        region = threat.region(source[part], radii[part])
-        settled = region.settle(proposed[part, : threat.width].astype(np.float32))
-        allowed = settled.allowed[:, None]
-        x = region.whole(np.where(allowed, settled.z, region.origin))
-        raw = None if settled.raw is None else np.where(allowed, settled.raw, region.source.raw)
-        return x, detector.scores(x).argmax(1), settled.allowed, raw
+    x = np.empty_like(source.x)
 
-    x, predicted, allowed, raw = zip(*map_blocks(block, len(source)), strict=True)
+    def block(part: slice) -> tuple[Array, Array, Array | None]:
+        region = threat.region(source[part], radii[part])
+        settled = region.settle(proposed[part, : threat.width].astype(np.float32, copy=False))
+        allowed = settled.allowed[:, None]
+        x[part] = region.whole(np.where(allowed, settled.z, region.origin))
+        raw = None if settled.raw is None else np.where(allowed, settled.raw, region.source.raw)
+        return detector.scores(x[part]).argmax(1), settled.allowed, raw
+
+    predicted, allowed, raw = zip(*map_blocks(block, len(source)), strict=True)
     return Verdict(
         source,
-        np.concatenate(x),
+        x,
         np.concatenate(predicted),
         np.concatenate(allowed),
         None if raw[0] is None else np.concatenate(raw),

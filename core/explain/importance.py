@@ -45,11 +45,17 @@ def permutation_importance(
         per_class[total] = share(np.bincount(observed, each, classes), counts)
         return total
 
+    unshuffled, by_column = model.probabilities(x), np.asfortranarray(x)  # as pandas holds it
+
     def predict(_: Any, frame: Any) -> Array:
-        return model.probabilities(np.asarray(frame, np.float32))
+        # Many features are 0 in most flows, so a shuffle leaves most rows as they were.
+        shuffled, found = np.asarray(frame, np.float32), unshuffled.copy()
+        changed = np.flatnonzero((shuffled != by_column).any(1))
+        found[changed] = model.probabilities(shuffled[changed])
+        return found
 
     # Positions, not names: a user's column may be called anything, dalex's own labels included.
-    frame = pd.DataFrame(x, columns=[f"c{i}" for i in range(x.shape[1])])
+    frame = pd.DataFrame(by_column, columns=[f"c{i}" for i in range(x.shape[1])])
     groups = {f"f{i}": list(frame.columns[g]) for i, g in enumerate(encoder.groups.values())}
     names = list(groups)
     with GLOBAL_RANDOM:

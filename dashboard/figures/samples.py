@@ -8,6 +8,7 @@ import pandas as pd
 from core.explain.projection import Projection
 from core.metrics import Estimate, share
 from core.models.regimes import ADDITIONS
+from core.records import Array
 from core.studies.additions import Spread
 from core.studies.detectors import Model
 from core.studies.store import Study
@@ -16,6 +17,7 @@ from dashboard.figures.base import (
     GREY,
     Chart,
     Panels,
+    Trace,
     axis,
     class_colours,
     faded,
@@ -42,74 +44,51 @@ def spreads(study: Study) -> dict[str, list[Spread]]:
 
 
 def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Chart:
-    projection, colours = (
-        study.piece(Projection, "projection"),
-        np.array(class_colours(study.schema)),
-    )
-    added = {kind: pieces[0] for kind, pieces in spreads(study).items()}
-    titles = ["Original rows", *(f"{ADDITIONS[kind]} rows" for kind in added)]
-    panels, names, tables = (
-        Panels(titles, 2 if len(titles) in (2, 4) else 3, 0.05),
-        np.array(study.schema.classes),
-        [],
-    )
-    sets = [
-        (projection.points, projection.y, projection.shown),
-        *((s.points, s.y, s.source) for s in added.values()),
-    ]
-    backdrop = projection.points[np.isin(projection.y, list(classes))][::3]
-    for panel, (points, y, source) in enumerate(sets):
-        kept = np.isin(y, list(classes))
-        if panel:
-            panels.add(panel, _dots(backdrop, faded(GREY, 0.18), hoverinfo="skip"))
-        if panel and lines:
-            starts, step = (
-                list(added.values())[panel - 1].starts[kept],
-                max(1, kept.sum() // _LINES),
-            )
-            path = np.stack([starts, points[kept], np.full_like(starts, np.nan)], 1)[
-                ::step
-            ].reshape(-1, 2)
+    original, colours = study.piece(Projection, "projection"), class_colours(study.schema)
+    added = {f"{ADDITIONS[kind]} rows": pieces[0] for kind, pieces in spreads(study).items()}
+    sets: dict[str, Projection | Spread] = {"Original rows": original, **added}
+    panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
+    names, tables = np.array(study.schema.classes), []
+    everything = np.concatenate([each.points for each in sets.values()])
+    low, high = everything.min(0) - 0.1, everything.max(0) + 0.1
+
+    def dots(rows: Projection | Spread, chosen: Array, colour: str, cells: int) -> Trace:
+        """One point a cell of a fine grid: the others would lie under it, and only slow the page."""
+        index = np.flatnonzero(chosen)
+        grid = np.rint((rows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
+        index = index[np.unique(grid, axis=0, return_index=True)[1]]
+        source = rows.source if isinstance(rows, Spread) else rows.shown
+        return line(
+            rows.points[index, 0],
+            rows.points[index, 1],
+            "",
+            colour,
+            mode="markers",
+            marker={"size": 5},
+            showlegend=False,
+            customdata=source[index, None].tolist(),
+            hovertemplate="Training flow %{customdata[0]}<extra></extra>",
+        )
+
+    for panel, (title, rows) in enumerate(sets.items()):
+        kept = np.isin(rows.y, list(classes))
+        if isinstance(rows, Spread):
             panels.add(
-                panel,
-                line(
-                    path[:, 0], path[:, 1], "", faded(GREY, 0.6), showlegend=False, hoverinfo="skip"
-                )
-                | {"line": {"width": 1, "color": faded(GREY, 0.6)}},
+                panel, dots(original, np.isin(original.y, list(classes)), faded(GREY, 0.2), 50)
             )
-        for label in classes:
-            own = y == label
-            panels.add(
-                panel,
-                _dots(
-                    points[own],
-                    faded(colours[label], 0.7),
-                    customdata=source[own, None].tolist(),
-                    hovertemplate="Training flow %{customdata[0]}<extra></extra>",
-                ),
-            )
+            if lines:
+                panels.add(panel, _links(rows.starts[kept], rows.points[kept]))
+        panels.add(panel, *(dots(rows, rows.y == c, faded(colours[c], 0.8), 110) for c in classes))
+        first, second = rows.points[kept].T
         tables.append(
-            pd.DataFrame(
-                {
-                    "Rows": titles[panel],
-                    "Class": names[y[kept]],
-                    "PC1": points[kept, 0],
-                    "PC2": points[kept, 1],
-                }
-            )
+            pd.DataFrame({"Rows": title, "Class": names[rows.y[kept]], "PC1": first, "PC2": second})
         )
     panels.add(0, *(legend_entry(names[label], colours[label], "circle") for label in classes))
-    everything = np.concatenate([points for points, _, _ in sets])
-    low, high = everything.min(0), everything.max(0)
     across, up = (
-        axis(
-            f"Component {i + 1} ({projection.explained[i]:.0%} of variance)",
-            range=[low[i] - 0.1, high[i] + 0.1],
-            showgrid=False,
-        )
-        for i in range(2)
+        axis(f"Component {i + 1} ({part:.0%} of variance)", range=[low[i], high[i]], showgrid=False)
+        for i, part in enumerate(original.explained)
     )
-    caption = "Principal components of the original training rows, first seed. Added rows take their source's colour, over the originals in grey. A sample is drawn, with rare classes kept."
+    caption = "Principal components of the original training rows, first seed. Added rows take their source's colour, over the originals in pale grey. A sample is drawn, with rare classes kept."
     return Chart("Where the rows lie", caption, pd.concat(tables), panels.figure(250, across, up))
 
 
@@ -167,13 +146,8 @@ def yield_table(study: Study) -> Chart:
     return Chart("Counterfactuals found", caption, with_margins(rows), display=shown)
 
 
-def _dots(points: np.ndarray, colour: str, **trace: object) -> dict[str, object]:
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "x": points[:, 0],
-        "y": points[:, 1],
-        "marker": {"size": 5, "color": colour},
-        "showlegend": False,
-        **trace,
-    }
+def _links(starts: Array, ends: Array) -> Trace:
+    every = max(1, len(starts) // _LINES)
+    path = np.stack([starts, ends, np.full_like(starts, np.nan)], 1)[::every].reshape(-1, 2)
+    thin = {"line": {"width": 1, "color": GREY}, "showlegend": False, "hoverinfo": "skip"}
+    return line(path[:, 0], path[:, 1], "", GREY) | thin
