@@ -50,7 +50,8 @@ def table(rows: list[dict[str, Any]]) -> str:
         )
 
     lines = [
-        "| stage | data | ours: 100 rows | full | 10x | peer, usual | peer, best | speed-up | target | as good |",
+        "| stage | data | ours: 100 rows | full | 10x | peer, usual | peer, best | speed-up | "
+        "target | as good |",
         "|" + " --- |" * 10,
     ]
     for row in rows:
@@ -81,7 +82,10 @@ def pgd_rate(case: Case, seconds: float) -> float:
 
 def peak_megabytes(case: Case) -> float:
     """Of `hardsight score` on a million rows."""
-    script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
+        "stdout=subprocess.DEVNULL); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     score = [
         "score",
         case.lab.study.name,
@@ -129,7 +133,8 @@ def main() -> None:
                     peers["matrix_rate"],
                 )
                 notes.append(
-                    f"PGD on {dataset}: {rate:.0f} GFLOP/s, {rate / best:.0%} of this machine's {best:.0f}."
+                    f"PGD on {dataset}: {rate:.0f} GFLOP/s, {rate / best:.0%} of this machine's "
+                    f"{best:.0f}."
                 )
             if "score" in stages:
                 notes.append(
@@ -139,7 +144,8 @@ def main() -> None:
         compare(s, d, ours[f"{s}/{d}"]["ours"], peers[f"{s}/{d}"]) for s in stages for d in datasets
     ]
     notes += [
-        f"{STAGES[row['stage']].title} on {row['dataset']}: {row['speed_up_as_usual']:.1f}x the usual call; the target is {target:g}x."
+        f"{STAGES[row['stage']].title} on {row['dataset']}: {row['speed_up_as_usual']:.1f}x the "
+        f"usual call; the target is {target:g}x."
         for row in rows
         if (target := STAGES[row["stage"]].target_as_usual)
     ]

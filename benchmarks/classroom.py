@@ -43,7 +43,8 @@ def main() -> None:
             moment = tabs[0].evaluate("Date.now() + 3000")
             for tab in tabs:
                 tab.evaluate(
-                    f"window.drawn = ({DRAWN})().then(() => Date.now()); setTimeout(() => {_RUN}, {moment} - Date.now())"
+                    f"window.drawn = ({DRAWN})().then(() => Date.now()); setTimeout(() => {_RUN}, "
+                    f"{moment} - Date.now())"
                 )
             waits += [(tab.evaluate("window.drawn") - moment) / 1000 for tab in tabs]
             for tab, expected in zip(tabs, alone, strict=True):
@@ -53,7 +54,8 @@ def main() -> None:
                 )
             memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
     print(
-        f"{len(tabs)} tabs, {ROUNDS} rounds: {wrong} results were errors, or differed from a run alone."
+        f"{len(tabs)} tabs, {ROUNDS} rounds: {wrong} results were errors, or differed from a run "
+        "alone."
     )
     print(f"Wait: median {statistics.median(waits):.1f} s, worst {max(waits):.1f} s.")
     print(f"Server memory after each round, MB: {', '.join(f'{each:.0f}' for each in memory)}.")

@@ -29,11 +29,14 @@ PAGES = (
 DRAWN = """() => new Promise(done => {
     const app = document.querySelector('[data-testid=stApp]');
     let ran = false;
-    new MutationObserver(() => { ran = true; }).observe(app, {attributeFilter: ['data-test-script-state']});
+    const watched = {attributeFilter: ['data-test-script-state']};
+    new MutationObserver(() => { ran = true; }).observe(app, watched);
     const look = () => {
         const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
-        const idle = app.dataset.testScriptState === 'notRunning' && !document.querySelector('[data-testid=stSkeleton]');
-        if (ran && idle && charts.every(chart => chart.querySelector('.main-svg'))) done(); else setTimeout(look, 10);
+        const idle = app.dataset.testScriptState === 'notRunning'
+            && !document.querySelector('[data-testid=stSkeleton]');
+        if (ran && idle && charts.every(chart => chart.querySelector('.main-svg'))) done();
+        else setTimeout(look, 10);
     };
     look();
 })"""
@@ -43,7 +46,8 @@ def waited(page: Page, act: Callable[[], object]) -> float:
     page.wait_for_timeout(400)
     page.evaluate(f"window.drawn = ({DRAWN})().then(() => Date.now()); 0")
     page.evaluate(
-        "for (const e of ['pointerup', 'keydown']) addEventListener(e, () => window.acted = Date.now(), {capture: true, once: true})"
+        "for (const e of ['pointerup', 'keydown']) addEventListener(e, () => window.acted = "
+        "Date.now(), {capture: true, once: true})"
     )
     act()
     return page.evaluate("window.drawn.then(at => at - window.acted)") / 1000

@@ -52,23 +52,16 @@ tf: Any = _Lazy()
 Tensor = Any
 
 
-@functools.cache
-def _serial_executor() -> str:
-    """It cannot span devices, so a GPU keeps the default."""
-    return "" if tf.config.list_logical_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
-
-
 class Compiled:
     """A function of numpy arrays that runs as a TensorFlow graph and returns numpy arrays.
 
     Positional arguments are arrays, or nests of them. Their sizes are left open, so a new row
     count or radius never traces again. Keyword arguments are hashable and fixed in the graph.
     XLA is left off: it compiles anew for each size, and was no faster on these networks.
-    `serial` is for graphs of many tiny operations, which cost less to run than to hand to a pool.
     """
 
-    def __init__(self, function: Callable[..., Any], serial: bool = False) -> None:
-        self._function, self._serial = function, serial
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
         self._graphs: dict[object, Any] = {}
         self.__doc__ = function.__doc__
 
@@ -80,12 +73,11 @@ class Compiled:
         flat = [np.asarray(item) for item in tf.nest.flatten(arguments)]
         specs = tuple(((None,) * item.ndim, item.dtype) for item in flat)
         key = (specs, tuple(fixed.items()))
-        with tf.experimental.function_executor_type(_serial_executor() if self._serial else ""):
-            if key not in self._graphs:
-                with _lock:
-                    if key not in self._graphs:
-                        self._graphs[key] = self._trace(arguments, specs, fixed)
-            result = self._graphs[key](*map(tf.convert_to_tensor, flat))
+        if key not in self._graphs:
+            with _lock:
+                if key not in self._graphs:
+                    self._graphs[key] = self._trace(arguments, specs, fixed)
+        result = self._graphs[key](*map(tf.convert_to_tensor, flat))
         return tf.nest.map_structure(lambda tensor: tensor.numpy(), result)
 
     def _trace(self, arguments: Any, specs: Any, fixed: dict[str, Any]) -> Any:

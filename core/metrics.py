@@ -48,8 +48,8 @@ class Scores:
 
     @property
     def macro_f1(self) -> Array:
-        """The mean over classes that occur or are predicted, as in scikit-learn."""
-        return share(self.f1.sum(-1), (self.support + self.counts.sum(-2) > 0).sum(-1))
+        """The mean over the classes that occur, so that all models are divided by the same."""
+        return share(self.f1.sum(-1), (self.support > 0).sum(-1))
 
     @property
     def weighted_f1(self) -> Array:
@@ -106,13 +106,18 @@ class Estimate:
     @classmethod
     def paired(cls, first: Array, second: Array) -> "Estimate":
         """`first - second`, seed by seed."""
-        count = min(len(first), len(second))
-        return cls.of(np.asarray(first[:count]) - np.asarray(second[:count]))
+        return cls.of(differences(first, second))
 
     @property
     def clearly_positive(self) -> bool:
         """Whether the whole interval lies above 0. One seed has none, so it never is."""
         return self.mean > self.margin
+
+
+def differences(first: Array, second: Array) -> Array:
+    """`first - second` over the seeds that both have."""
+    count = min(len(first), len(second))
+    return np.subtract(first[:count], second[:count])
 
 
 def margin_of_error(values: Array) -> Array:

@@ -67,7 +67,7 @@ def from_plain(kind: type[R], plain: object, source: Path) -> R:
 
 
 def save(record: Record, path: Path) -> None:
-    """Write one .npz file: the arrays, the rest as JSON, and a checksum of both."""
+    """Write one .npz file: the arrays, the rest as JSON, and a checksum of both and its name."""
     arrays: dict[str, Any] = {}
 
     def set_aside(item: object) -> object:
@@ -79,7 +79,7 @@ def save(record: Record, path: Path) -> None:
 
     text = _dump(record, set_aside, None)
     arrays["json"] = np.frombuffer(text.encode(), np.uint8)
-    arrays["checksum"] = np.array(fingerprint(arrays))
+    arrays["checksum"] = np.array(fingerprint([path.name, arrays]))
     small = sum(array.nbytes for array in arrays.values()) < _COMPRESS_BELOW
     with atomic(path) as partial, partial.open("wb") as file:
         (np.savez_compressed if small else np.savez)(file, **arrays)
@@ -90,7 +90,7 @@ def load(kind: type[R], path: Path) -> R:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
-        if str(arrays.pop("checksum")) != fingerprint(arrays):
+        if str(arrays.pop("checksum")) != fingerprint([path.name, arrays]):
             raise ValueError("its checksum does not match")
         plain = json.loads(
             arrays["json"].tobytes(),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.explain.ranks import ranks
-from core.models.regimes import ADDITIONS, BASELINE
+from core.models.regimes import ADDITIONS, BASELINE, REGIMES
 from core.studies.attacking import Outcome
 from core.studies.facts import Facts
 from core.studies.rank_shifts import importances
@@ -21,7 +21,11 @@ def overview(study: Study, ranked: list[Standing], epsilon: float) -> str:
     clean, robust = percent(best.clean.accuracy.mean()), percent(best.worst.accuracy.mean())
     if best.worst.accuracy.mean() < 0.5 * best.clean.accuracy.mean():
         most = max(each.worst.accuracy.mean() for each in ranked)
-        return f"None holds at {setting(study, epsilon)}: the best keeps {percent(most)} accuracy under the audit, and the baseline falls from {percent(base.clean.accuracy.mean())} to {percent(base.worst.accuracy.mean())}."
+        return (
+            f"None holds at {setting(study, epsilon)}: the best keeps {percent(most)} accuracy "
+            f"under the audit, and the baseline falls from {percent(base.clean.accuracy.mean())} "
+            f"to {percent(base.worst.accuracy.mean())}."
+        )
     ties = advice(ranked)["overall"].ties
     lead = f"{title(best.regime)} leads" + (
         f", within the interval of {listed(map(title, ties))}" if ties else ""
@@ -29,7 +33,10 @@ def overview(study: Study, ranked: list[Standing], epsilon: float) -> str:
     against = (
         "" if best is base else f", where the baseline keeps {percent(base.worst.accuracy.mean())}"
     )
-    return f"{lead}: {clean} accuracy on clean traffic, and {robust} under the worst attack found at epsilon {epsilon:g}{against}."
+    return (
+        f"{lead}: {clean} accuracy on clean traffic, and {robust} under the worst attack found at "
+        f"epsilon {epsilon:g}{against}."
+    )
 
 
 def performance(study: Study, epsilon: float) -> str:
@@ -39,7 +46,11 @@ def performance(study: Study, epsilon: float) -> str:
     )
     f1 = np.where(clean.support[0] > 0, clean.f1.mean(0), np.nan)
     best, worst, classes = np.nanargmax(f1), np.nanargmin(f1), study.schema.classes
-    return f"The baseline does best on {classes[best]} (F1 {f1[best]:.2f}) and worst on {classes[worst]} ({f1[worst]:.2f}); PGD at epsilon {epsilon:g} takes its macro-F1 from {decimal(clean.macro_f1.mean())} to {decimal(attacked.macro_f1.mean())}."
+    return (
+        f"The baseline does best on {classes[best]} (F1 {f1[best]:.2f}) and worst on "
+        f"{classes[worst]} ({f1[worst]:.2f}); PGD at epsilon {epsilon:g} takes its macro-F1 from "
+        f"{decimal(clean.macro_f1.mean())} to {decimal(attacked.macro_f1.mean())}."
+    )
 
 
 def robustness(study: Study) -> str:
@@ -48,11 +59,18 @@ def robustness(study: Study) -> str:
         level = int((accuracy >= _HOLDS * accuracy[0]).sum()) - 1
         return level, accuracy[level]
 
-    best, grid = max(study.regimes, key=reach), radii(study)
+    networks = [regime for regime in study.regimes if not REGIMES[regime].classical]
+    best, grid = max(networks, key=reach), radii(study)
     if not reach(best)[0]:
-        return f"No regime keeps nine tenths of its clean accuracy under the audit, even at epsilon {grid[1]:g}."
+        return (
+            "No network keeps nine tenths of its clean accuracy under the audit, even at epsilon "
+            f"{grid[1]:g}."
+        )
     against = "" if best == BASELINE else f", and the baseline up to {grid[reach(BASELINE)[0]]:g}"
-    return f"Under the audit, {title(best)} keeps nine tenths of its clean accuracy up to epsilon {grid[reach(best)[0]]:g}{against}."
+    return (
+        f"Under the audit, {title(best)} keeps nine tenths of its clean accuracy up to epsilon "
+        f"{grid[reach(best)[0]]:g}{against}."
+    )
 
 
 def samples(study: Study) -> str:
@@ -65,7 +83,10 @@ def samples(study: Study) -> str:
         f"{moves[kind]:.3f} ({ADDITIONS[kind]})"
         for kind in sorted(moves, key=lambda kind: moves[kind])
     ]
-    return f"On the first two principal components, the mean distance from the source is {listed(told)}."
+    return (
+        "On the first two principal components, the mean distance from the source is "
+        f"{listed(told)}."
+    )
 
 
 def explanations(study: Study) -> str:
@@ -99,7 +120,9 @@ def dataset(facts: Facts) -> str:
 def attack(outcome: Outcome) -> str:
     before, after = outcome.before, outcome.after
     return (
-        f"Under {outcome.setting}, {title(outcome.order.regime)} goes from {percent(float(before.accuracy))} to "
-        f"{percent(float(after.accuracy))} accuracy, and {percent(float(after.evasion_rate))} of attack flows pass "
+        f"Under {outcome.setting}, {title(outcome.order.regime)} goes from "
+        f"{percent(float(before.accuracy))} to "
+        f"{percent(float(after.accuracy))} accuracy, and {percent(float(after.evasion_rate))} of "
+        "attack flows pass "
         f"as benign, against {percent(float(before.evasion_rate))} before."
     )

@@ -23,6 +23,7 @@ from dashboard.figures import (
     performance,
     robustness,
     samples,
+    threats,
     training,
 )
 from dashboard.figures.base import Chart
@@ -86,16 +87,16 @@ def _sections(study: Study, epsilon: float) -> list[tuple[str, str, list[Chart]]
     robust = [
         *(robustness.band_chart(study, what, epsilon) for what in robustness.BANDS),
         robustness.exchange_chart(study, "accuracy"),
-        robustness.threats_chart(study),
-        robustness.impossible_chart(
+        threats.threats_chart(study),
+        threats.impossible_chart(
             "Impossible flows among unconstrained examples",
             realism.impossible["unconstrained"],
             realism.reasons["unconstrained"],
         ),
-        robustness.raw_radius_table(study, epsilon),
+        threats.raw_radius_table(study, epsilon),
     ]
     if study.schema.shapeable:
-        robust.append(robustness.shaping_chart(study, "all", None))
+        robust.append(threats.shaping_chart(study, "all", None))
     right_and_wrong = [
         *(
             performance.regime_confusions(study, regimes, performance.VIEWS[0], attack)

@@ -39,25 +39,29 @@ def serve(host: str, port: int | None, share: list[str]) -> None:
     config = {**settings(), "server.address": host, "browser.serverAddress": shown}
     if port:
         config["server.port"] = port
-    st.App(HERE / "app.py", middleware=[Middleware(SameSiteOnly, local=local)]).run(config=config)
+    st.App(HERE / "app.py", middleware=[Middleware(Gate, local=local)]).run(config=config)
 
 
-class SameSiteOnly:
+class Gate:
     """Refuses what a page on another site could send: a foreign Origin, or on loopback a foreign
-    Host, which is how a name pointed at 127.0.0.1 would reach us."""
+    Host, which is how a name pointed at 127.0.0.1 would reach us. When shared, refuses uploads."""
 
     def __init__(self, app: ASGIApp, local: bool) -> None:
         self.app, self.local = app, local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._allows(Headers(scope=scope)):
+        if scope["type"] == "lifespan" or self._allows(scope):
             await self.app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            await PlainTextResponse("Foreign host or origin.", 403)(scope, receive, send)
+            await PlainTextResponse("Refused.", 403)(scope, receive, send)
 
-    def _allows(self, headers: Headers) -> bool:
+    def _allows(self, scope: Scope) -> bool:
+        # Streamlit takes an upload from any session, whether or not a page asks for one.
+        if sharing.is_shared() and scope.get("method", "GET") not in ("GET", "HEAD"):
+            return False
+        headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
         try:
             if self.local and not is_loopback(urlsplit(f"//{host}").hostname or ""):

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable
 
 from core.metrics import Estimate
+from core.models.regimes import REGIMES
 from core.models.regimes import title as title
 from core.studies.store import Study
+from core.studies.summary import rows_used
 
 METRICS = {
     "accuracy": "Accuracy",
@@ -16,7 +18,8 @@ METRICS = {
 }
 TERMS = {
     "epsilon": "How far an attacker may move each feature, as a share of its encoded range (an "
-    "L-infinity radius). Radii compare only within one encoding. Changing it never trains anything.",
+    "L-infinity radius). Radii compare only within one encoding. Changing it never trains "
+    "anything.",
     "training epsilon": "The radius of the adversarial rows that regimes are trained on.",
     "regime": "One way to train a detector.",
     "study": "One dataset under one recipe: its regimes over its seeds, with their results.",
@@ -79,4 +82,33 @@ def over_seeds(study: Study) -> str:
         f"Means of {seeds} seeds, with 95% intervals."
         if seeds > 1
         else "One seed, so no intervals."
+    )
+
+
+def audit_note(study: Study, epsilon: float | None) -> str:
+    """Where stored audits are less than the whole: sentences to append. None is every radius."""
+    trained, note = study.recipe.attacker.epsilon, ""
+    if epsilon not in (0, trained):
+        note += (
+            f" Away from epsilon {trained:g} the stored audit is a quick one, and may be a little "
+            "high."
+        )
+    if any(REGIMES[regime].classical for regime in study.regimes):
+        note += " Classical models get a weaker audit, so they are not ranked with the networks."
+    return note + sample_note(study, proofs=True)
+
+
+def sample_note(study: Study, proofs: bool = False) -> str:
+    """Which regimes were attacked, or proven, on a sample of the test flows."""
+    total = sum(study.manifest.class_counts["test"])
+    groups: dict[str, list[str]] = {}
+    for regime in study.regimes:
+        attacked, proven = rows_used(study, regime)
+        if attacked < total:
+            groups.setdefault(f"attacked on a sample of {attacked:,} flows", []).append(regime)
+        if proofs and 0 < proven < attacked:
+            groups.setdefault(f"proofs estimated from {proven:,} flows", []).append(regime)
+    return "".join(
+        f" {'All' if len(names) == len(study.regimes) else listed(map(title, names))}: {how}."
+        for how, names in groups.items()
     )

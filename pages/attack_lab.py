@@ -4,7 +4,7 @@ from core.spreadsheets import to_csv
 from core.studies.warm_up import warm_attacks
 from dashboard import answers, words
 from dashboard.figures import attack as figures
-from dashboard.figures.robustness import impossible_chart
+from dashboard.figures.threats import impossible_chart
 from dashboard.widgets import attacking
 from dashboard.widgets.inspecting import inspect_attacked
 from dashboard.widgets.needs import need_rows, need_study, warm
@@ -21,7 +21,8 @@ RATES = {
 study, epsilon = need_study(QUESTION)
 answer = header(
     QUESTION,
-    "Pick a model and an attack, set the attack epsilon in the sidebar, and run it on the test flows.",
+    "Pick a model and an attack, set the attack epsilon in the sidebar, and run it on the test "
+    "flows.",
 )
 lab = need_rows(study)
 latest = attacking.attack_controls(lab, epsilon)
@@ -76,8 +77,8 @@ with left:
     show(figures.outcome_f1(outcome))
 with right:
     show(figures.outcome_evasion(outcome), help=words.TERMS["evasion"])
-if outcome.fooled.any():
-    rows = figures.example_rows(outcome)
+rows = figures.example_rows(outcome)
+if len(rows):
     show(
         figures.examples_table(outcome),
         help="Tick a row to inspect that flow.",

@@ -6,7 +6,10 @@ from dashboard.widgets.needs import need_study, other_radii
 from dashboard.widgets.page import class_choice, controls, header, regime_choice, show, tabs
 
 QUESTION = "What does each regime look at?"
-SHAP = "SHAP shares out the difference between a flow's probability and the average one among its features."
+SHAP = (
+    "SHAP shares out the difference between a flow's probability and the average one among its "
+    "features."
+)
 
 study, _ = need_study(QUESTION)
 header(QUESTION, answers.explanations(study))

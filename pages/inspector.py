@@ -16,6 +16,8 @@ lab, classes = need_rows(study), study.schema.classes
 
 with controls():
     regime = regime_choice(study.regimes)
+    with st.spinner("Fitting the model"):
+        lab.detector(regime)
     chosen = inspecting.choose_flow(lab, regime)
     if chosen:
         which, original = chosen
@@ -32,7 +34,9 @@ edited = f" As edited, that is; unedited it is scored {classes[original.verdict(
 )
 answer.markdown(
     md(
-        f"{which[1].capitalize()} flow {which[2]} is labelled {classes[flow.y]}, and {words.title(regime)} scores it {classes[verdict]} with probability {flow.probabilities(regime)[verdict]:.0%}.{edited}"
+        f"{which[1].capitalize()} flow {which[2]} is labelled {classes[flow.y]}, and "
+        f"{words.title(regime)} scores it {classes[verdict]} with probability "
+        f"{flow.probabilities(regime)[verdict]:.0%}.{edited}"
     )
 )
 show(figures.verdicts_chart(flow))

@@ -114,6 +114,7 @@ with tab:
         st.markdown("\n".join(f"- {md(reading)}" for reading in paper.READINGS))
 st.caption(
     md(
-        f"Published: {published()[recipe]['citation']}.\nOurs: {study.name}. {words.over_seeds(study)}"
+        f"Published: {published()[recipe]['citation']}.\nOurs: {study.name}. "
+        f"{words.over_seeds(study)}"
     )
 )

@@ -79,7 +79,10 @@ with tab:
             )
         show(
             performance.threshold_table(study, budget, prevalence),
-            help="Detection is the share of attack flows that raise an alert; precision the share of alerts that are attacks.",
+            help=(
+                "Detection is the share of attack flows that raise an alert; precision the share "
+                "of alerts that are attacks."
+            ),
         )
     else:
         show(training.training_chart(study))

@@ -5,7 +5,7 @@ from core.studies.curves import Curve
 from core.studies.ranking import standings
 from core.studies.scoring import Realism
 from dashboard import answers, words
-from dashboard.figures import robustness
+from dashboard.figures import robustness, threats
 from dashboard.widgets.attacking import audit_controls
 from dashboard.widgets.needs import need_rows, need_study
 from dashboard.widgets.page import class_choice, controls, header, show, switch, tabs, warn
@@ -51,11 +51,11 @@ with tab:
         measure = switch("Show", robustness.EXCHANGE_MEASURES, "measure")
         show(robustness.exchange_chart(study, measure), help=words.TERMS["transfer"])
     elif name == "Threat models":
-        show(robustness.threats_chart(study))
+        show(threats.threats_chart(study))
         realism = study.piece(Realism, "realism", "baseline", 0)
         title = "Impossible flows among the papers' unconstrained examples"
         show(
-            robustness.impossible_chart(
+            threats.impossible_chart(
                 title, realism.impossible["unconstrained"], realism.reasons["unconstrained"]
             )
         )
@@ -70,8 +70,8 @@ with tab:
                 switch("Padded", PADDED, "padded"),
                 class_choice(attacks, "shaped", "All attacks"),
             )
-        show(robustness.shaping_chart(study, packets, label))
+        show(threats.shaping_chart(study, packets, label))
     elif name == "Raw units":
-        show(robustness.raw_radius_table(study, epsilon), help=words.TERMS["epsilon"])
+        show(threats.raw_radius_table(study, epsilon), help=words.TERMS["epsilon"])
     else:
         audit_controls(need_rows(study), epsilon)

@@ -17,7 +17,10 @@ with controls():
     lines = st.toggle("Lines from source to added row", key="lines", bind="query-params")
 show(
     samples.projection_chart(study, list(classes) if label is None else [label], lines),
-    help="PCA finds the two directions along which the training rows vary most. Click a point to inspect its flow.",
+    help=(
+        "PCA finds the two directions along which the training rows vary most. Click a point to "
+        "inspect its flow."
+    ),
     on_pick=lambda point: inspect_training_flow(point[0]),
 )
 if added:
@@ -26,6 +29,8 @@ show(samples.rows_table(study))
 if "cf" in added:
     show(
         samples.yield_table(study),
-        help="A counterfactual is the nearest valid flow that the baseline scores as another class.",
+        help=(
+            "A counterfactual is the nearest valid flow that the baseline scores as another class."
+        ),
     )
 other_radii(study)

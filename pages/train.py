@@ -18,7 +18,10 @@ header(
     "What shall I train?",
     f"{words.count(busy, 'job')} at work. You can close this tab: training goes on."
     if busy
-    else f"Choose a recipe for {about.title}, or another dataset in the sidebar. Nothing that is already trained is trained again.",
+    else (
+        f"Choose a recipe for {about.title}, or another dataset in the sidebar. Nothing that is "
+        "already trained is trained again."
+    ),
 )
 
 with st.container(border=True):
@@ -67,7 +70,10 @@ with st.container(border=True):
             MAX_TRIALS,
             0,
             10,
-            help="Search for the network's size, dropout, batch and learning rate first. The paper used 30.",
+            help=(
+                "Search for the network's size, dropout, batch and learning rate first. The paper "
+                "used 30."
+            ),
             width=140,
         )
         name = st.text_input("Study name", placeholder="Automatic", width=220).strip()

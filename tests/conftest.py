@@ -79,6 +79,7 @@ def trained_once():
 def trained(trained_once, artifacts):
     """A copy of a study trained in this session, in this test's own artifacts folder."""
     shutil.copytree(trained_once.folder, artifacts / trained_once.name)
+    shutil.copytree(trained_once.folder.parent / ".own", artifacts / ".own")
     return open_study(trained_once.name)
 
 

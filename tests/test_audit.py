@@ -14,6 +14,7 @@ from core.attacks.diagnosis import diagnose, warnings_for
 from core.attacks.radius import flip_radii
 from core.attacks.threats import THREATS, Threat
 from core.metrics import Scores
+from core.models.classical import fitted_classical
 from core.models.network import Network
 from core.studies.auditing import audit
 from tests.made_up import cube, exact_leads, random_network
@@ -167,3 +168,16 @@ def test_one_flows_radii_bracket_the_exact_one():
             >= exact_leads(model, flow, radii.found, 7).min()
         )
         assert radii.found < 1.2 * radii.proven
+
+
+def test_the_audit_of_a_linear_svm_reaches_its_exact_answer(demo):
+    model = fitted_classical("linear-svm", demo.study.encoder, demo.dataset.train, 0)
+    weights = np.concatenate([each.coef_ for each in model.fitted.estimators_]).T
+    linear = Network(
+        ((weights, np.concatenate([each.intercept_ for each in model.fitted.estimators_])),)
+    )
+    threat = Threat("numeric", demo.study.encoder)
+    band = audited(model, threat, demo.test, [0.15])
+    exact = np.mean(exact_leads(linear, demo.test, 0.15, threat.width).min(1) > 0)
+    assert Scores(band.worst, 0).accuracy[-1] == pytest.approx(exact, abs=0.001)
+    assert 0.05 < exact < 0.95 and band.proven_accuracy is None

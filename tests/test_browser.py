@@ -168,6 +168,8 @@ def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
         settle(other)
         assert not other.get_by_test_id("stMetric").count()
         other.close()
+        upload = page.request.put(f"{url}/_stcore/upload_file/session/file", data=b"x")
+        assert (upload.status, upload.text()) == (403, "Refused.")
 
 
 def test_a_foreign_host_or_origin_is_refused():

@@ -115,7 +115,8 @@ def test_browsing_and_scoring_never_load_tensorflow(demo, tmp_path):
 import sys
 from streamlit.testing.v1 import AppTest
 from dashboard.cli import app
-for command in ("--help", "data list", "show {DEMO}", "report {DEMO} --out r.html", "score {DEMO} in.csv --regime pgd --out o.csv"):
+for command in ("--help", "data list", "show {DEMO}", "report {DEMO} --out r.html",
+                "score {DEMO} in.csv --regime pgd --out o.csv"):
     app(command.split(), standalone_mode=False)
 site = AppTest.from_file({str(ROOT / "dashboard/app.py")!r}, default_timeout=60).run()
 for page in ("performance", "robustness", "samples", "explanations", "papers", "datasets", "train"):
@@ -129,7 +130,7 @@ assert "tensorflow" not in sys.modules
 
 
 def documented_commands():
-    """Each `hardsight` line in an sh block, in reading order. Slow ones and servers are in text blocks."""
+    """Each `hardsight` line with its block's kind: sh, or text for slow ones and servers."""
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     blocks = [
         block

@@ -21,7 +21,9 @@ def test_scores_equal_scikit_learn(pairs):
     assert scores.accuracy == pytest.approx(metrics.accuracy_score(true, predicted))
     for average in ("macro", "weighted"):
         assert getattr(scores, f"{average}_f1") == pytest.approx(
-            metrics.f1_score(true, predicted, average=average, zero_division=0)
+            metrics.f1_score(
+                true, predicted, labels=np.unique(true), average=average, zero_division=0
+            )
         )
 
 

@@ -14,7 +14,7 @@ from core.studies import lab
 from core.studies.reference import REFERENCES
 from core.studies.request import Request
 from core.studies.runner import run_study
-from core.studies.store import open_study
+from core.studies.store import open_study, piece_path
 from dashboard import sharing
 from dashboard.report import report_html
 from tests.made_up import metered_table
@@ -196,3 +196,11 @@ def test_visitors_see_only_what_is_shared(trained, no_data, monkeypatch):
     assert not visit("attack_lab").button
     with pytest.raises(HardsightError, match="read-only"):
         runpy.run_module("pages.train")
+
+
+def test_a_damaged_study_can_still_be_trained_again_from_the_page(trained):
+    piece_path(trained.folder, trained.manifest.pieces["curve/baseline/0"]).write_bytes(b"cut")
+    app = AppTest.from_file(APP, default_timeout=120)
+    app.session_state["dataset"], app.session_state["study"] = "demo", trained.name
+    assert "curve" in app.run().error[0].value
+    assert button(visit("train", app=app), "Start training")

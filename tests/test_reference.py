@@ -72,7 +72,7 @@ def test_they_are_small_whole_and_hold_no_rows():
         ]
         for path in study.folder.glob("pieces/*"):
             arrays = dict(np.load(path))
-            assert str(arrays.pop("checksum")) == records.fingerprint(arrays)
+            assert str(arrays.pop("checksum")) == records.fingerprint([path.name, arrays])
 
 
 def test_robust_regimes_hold_on_nsl_kdd():

@@ -247,3 +247,34 @@ def test_tuning_is_used_by_every_regime_and_resumes():
     assert shapes[0] == shapes[1] and first_model(study, "noise").network.cost <= 8000
     piece_path(study.folder, study.manifest.pieces["trial/2"]).unlink()
     assert run(request)[1].computed == 1
+
+
+def test_one_piece_cannot_pose_as_another(trained):
+    source, target = (
+        piece_path(trained.folder, trained.manifest.pieces[f"curve/{r}/0"])
+        for r in ("pgd", "baseline")
+    )
+    shutil.copyfile(source, target)
+    with pytest.raises(DamagedError, match="curve/baseline/0"):
+        describe_study(trained)
+
+
+def test_a_study_that_was_copied_in_supplies_no_piece_to_ones_own(trained):
+    trained.folder.rename(trained.folder.with_name("gift"))
+    assert run(Request("demo", regimes=BASELINE_ONLY, name="mine"))[1].reused == 0
+
+
+def test_nothing_shows_until_the_baseline_does(trained):
+    edit_manifest(trained, finished={"pgd": 1})
+    assert open_study(trained.name).regimes == {}
+
+
+def test_saved_flows_carry_the_verdict_that_they_get_as_flows(demo):
+    outcome = attack(demo, Order("baseline", "deepfool", threat="unconstrained"))
+    flows, encoder = outcome.flows(), demo.study.encoder
+    again = (
+        demo.detector("baseline").scores(encoder.encode(outcome.verdict.flows(encoder))).argmax(1)
+    )
+    assert flows["prediction"].tolist() == [encoder.schema.classes[each] for each in again]
+    assert (flows["prediction"] != flows["blended_prediction"]).any()
+    assert "blends categories" in outcome.warnings[0]

@@ -24,6 +24,7 @@ from core.metrics import Scores, confusion, share
 from core.records import Array, Record
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of linear bounds; past it, a sample
+_SEARCH_BUDGET = 1e6  # the cost of scoring a row, times how much longer it is then searched
 _CLIMB = Ascent(stride=0.5, shrink=0.05, keep_best=True)
 Stage = Callable[[Rows, Array], Array]  # rows and their radii -> proposed movable columns
 
@@ -37,7 +38,7 @@ class Effort:
 
 
 THOROUGH = Effort(steps=30, restarts=3, targets=1000, queries=50)
-BRISK = Effort(steps=10, restarts=0, targets=4, queries=8)
+BRISK = Effort(steps=15, restarts=1, targets=4, queries=8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,9 +188,12 @@ class Audit:
             if rank is not None:
                 rivals = np.argsort(-(self.model.scores(rows.x) + aim.toward), 1)
                 aim = Aim.overtake(rivals[:, rank], rows.y, self.classes)
-            return pgd(self.model.layers, self.threat, rows, aim, radii, ascent, seed)
+            return pgd(self.model.guide, self.threat, rows, aim, radii, ascent, seed)
 
-        if self.model.layers:
+        queries = effort.queries
+        if not self.model.guide:  # the search is all that there is
+            queries *= int(np.clip(_SEARCH_BUDGET / self.model.cost, 3, 10))
+        else:
             base = replace(_CLIMB, steps=effort.steps)
             yield partial(climb, replace(base, loss="margin"), 0, None)
             for rank in range(min(effort.targets, self.classes - 1) if goal == "mistake" else 0):
@@ -199,5 +203,5 @@ class Audit:
                 yield partial(climb, restart, 2 * seed, None)
                 yield partial(climb, replace(restart, loss="margin"), 2 * seed + 1, None)
         yield lambda rows, radii: random_search(
-            self.model, self.threat, rows, aim_for(goal, self.threat, rows.y), radii, effort.queries
+            self.model, self.threat, rows, aim_for(goal, self.threat, rows.y), radii, queries
         )

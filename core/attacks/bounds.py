@@ -117,7 +117,7 @@ compiled_linear = Compiled(_linear_leads)
 def leads(
     layers: Layers, threat: Threat, source: Rows, y: Array, epsilon: float | Array, linear: bool
 ) -> Array:
-    """(rows, classes): how far logit `y` provably stays above each other; infinite at `y` itself."""
+    """(rows, classes): how far logit `y` provably stays above each other; infinite at `y`."""
     radii, y = np.broadcast_to(epsilon, len(source)), y.astype(np.int32)
 
     def block(part: slice) -> Array:

@@ -15,6 +15,10 @@ class Detector(Protocol):
         """A network's folded affine layers, ending in logits. Empty if there are no gradients."""
 
     @property
+    def guide(self) -> Layers:
+        """Layers whose gradients the audit follows: `layers`, or the weights of a linear model."""
+
+    @property
     def cost(self) -> int:
         """The work of scoring one row, in multiplications or their like."""
 

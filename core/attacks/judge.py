@@ -22,9 +22,11 @@ class Verdict:
     allowed: Array
     raw: Array | None  # set where the judge worked in raw units
 
-    def flows(self, encoder: Encoder) -> Array:
-        """The judged rows in raw units."""
-        return encoder.decode(self.x, self.source) if self.raw is None else self.raw
+    def flows(self, encoder: Encoder, rows: Array | slice = slice(None)) -> Array:
+        """The judged rows in raw units. A blend of categories becomes its largest part."""
+        if self.raw is None:
+            return encoder.decode(self.x[rows], self.source[rows])
+        return self.raw[rows]
 
 
 def judge(

@@ -29,7 +29,7 @@ def flip_radii(model: Detector, threat: Threat, flow: Rows, surrogate: Detector 
     rows = replace(flow, y=scores.argmax(1))[np.zeros(len(_RADII), int)]
     aim = Aim.leave(rows.y, scores.shape[1])
     proposals = [random_search(model, threat, rows, aim, _RADII, 10)]
-    if layers := model.layers or (surrogate.layers if surrogate else ()):
+    if layers := model.guide or (surrogate.layers if surrogate else ()):
         ascent = Ascent(30, stride=0.5, shrink=0.05, keep_best=True)
         proposals.append(pgd(layers, threat, rows, aim, _RADII, ascent))
     verdicts = np.array([judge(model, threat, rows, z, _RADII).predicted for z in proposals]).T

@@ -65,7 +65,7 @@ def shape(
     # The meter never counts the flow's first packet among those with a payload.
     put("Fwd Act Data Pkts", np.where(pad > 0, np.maximum(carrying, padded - 1), carrying))
 
-    slow = np.clip(np.minimum(slow, FLOW_LIMIT / np.maximum(c[DURATION], 1)), 1, None)
+    slow = _within_limit(slow, c[DURATION])
     for name in filter(have, _TIMES):
         put(name, c[name] * slow)
     fuller = np.ones(len(raw))
@@ -77,6 +77,10 @@ def shape(
         if have(name):
             put(name, c[name] * factor)
     return Validity(schema, raw).settle(shaped)
+
+
+def _within_limit(slow: Array | float, duration: Array) -> Array:
+    return np.clip(np.minimum(slow, FLOW_LIMIT / np.maximum(duration, 1)), 1, None)
 
 
 def evasions(
@@ -115,7 +119,8 @@ def shaping_attack(
     """Give each attack flow the cheapest shaping within the limits that evades, else the most."""
     if not 0 <= pad <= MAX_PAD or not 1 <= slow <= MAX_SLOW:
         raise HardsightError(
-            f"Padding must be between 0 and {MAX_PAD} bytes, and slow-down between 1 and {MAX_SLOW}."
+            f"Padding must be between 0 and {MAX_PAD} bytes, and slow-down between 1 and "
+            f"{MAX_SLOW}."
         )
     pads, slows = (
         np.array([*(step for step in steps if step < most), most])
@@ -128,7 +133,8 @@ def shaping_attack(
     price = np.where(passes, cost[:, :, None], np.inf).reshape(cost.size, -1)
     choice = np.zeros(len(source), int)
     choice[attacks] = np.where(passes.any((0, 1)), price.argmin(0), cost.size - 1)
-    chosen = pads[choice // len(slows)], slows[choice % len(slows)]
+    durations = Columns(encoder.schema, source.raw)[DURATION]
+    chosen = pads[choice // len(slows)], _within_limit(slows[choice % len(slows)], durations)
     raw = shape(encoder.schema, source.raw, *chosen, packets == "all")
     return Shaped(judge_flows(model, encoder, source, raw), *chosen)
 
@@ -137,5 +143,5 @@ def in_words(pad: float, slow: float) -> str:
     """Such as "32 bytes more a packet, twice as slow"."""
     parts = [f"{pad:.0f} bytes more a packet"] if pad else []
     if slow != 1:
-        parts.append("twice as slow" if slow == 2 else f"{slow:g} times as slow")
+        parts.append("twice as slow" if slow == 2 else f"{slow:.3g} times as slow")
     return ", ".join(parts) or "no change"

@@ -12,7 +12,9 @@ from core.errors import HardsightError, choose
 from core.records import Array
 
 THREATS = {
-    "unconstrained": "Every encoded column may move, parts of a category included, as in the papers.",
+    "unconstrained": (
+        "Every encoded column may move, parts of a category included, as in the papers."
+    ),
     "numeric": "Numeric features may move either way. Categories stay.",
     "realistic": "Only what the sender controls may move, and the flow must stay a possible one.",
 }
@@ -48,7 +50,7 @@ class Threat:
 
 @dataclass(frozen=True)
 class Settled:
-    """Changed rows after repair: their movable columns, and whether the threat model allows them."""
+    """Changed rows after repair: their movable columns, and whether each is allowed."""
 
     z: Array
     allowed: Array
@@ -85,7 +87,7 @@ class Region:
         return Settled(z, ~np.any(self._too_far(z, rows), axis=1))
 
     def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
-        """Go from the allowed `start` as far to `goal` as is allowed: that point, and it settled."""
+        """The furthest allowed point from `start` towards `goal`, before and after repair."""
         z = np.clip(goal, *self.box)
         return z, z
 

@@ -146,6 +146,8 @@ def art_attack(
         attack = evasion.SaliencyMapMethod(model, theta=0.25, gamma=gamma, **quiet)
         if target is None:  # JSMA always needs a target: the runner-up
             y = (model.predict(source.x) + Aim.leave(y, model.nb_classes).toward).argmax(1)
+    if not ascent.random_start:  # nothing is drawn, so others need not wait for the generator
+        return attack.generate(source.x, y, **mask)
     with GLOBAL_RANDOM:
         np.random.seed(seed)  # noqa: NPY002 (ART takes no generator)
         return attack.generate(source.x, y, **mask)

@@ -69,9 +69,11 @@ SAMPLE_FILES = tuple(
 FULL = About(
     "cicids17",
     "CICIDS17",
-    "The corrected 2021 release: two disjoint stratified sets of 100,000 flows, as in Al-Essa et al.",
+    "The corrected 2021 release: two disjoint stratified sets of 100,000 flows, as in Al-Essa et "
+    "al.",
     "https://intrusion-detection.distrinet-research.be/WTMC2021/",
-    "Sharafaldin, Lashkari and Ghorbani, ICISSP 2018; corrected by Engelen, Rimmer and Joosen, WTMC 2021",
+    "Sharafaldin, Lashkari and Ghorbani, ICISSP 2018; corrected by Engelen, Rimmer and Joosen, "
+    "WTMC 2021",
     notes=(_IDENTIFIERS,),
     label="Label",
     meter="corrected",

@@ -143,7 +143,9 @@ _MIRRORS = (
 TRAIN_SUBSET, TRAIN_FULL, TEST = (
     SourceFile("nsl-kdd", name, checksum, _MIRRORS)
     for name, checksum in {
-        "KDDTrain+_20Percent.txt": "7ea86479faab5ca2190b7f18b4982fb058ce5bf2b46e0e1017d0d9ef90f9c16e",
+        "KDDTrain+_20Percent.txt": (
+            "7ea86479faab5ca2190b7f18b4982fb058ce5bf2b46e0e1017d0d9ef90f9c16e"
+        ),
         "KDDTrain+.txt": "1b86d2f957b33082081bba410fe129b475efebcc13c9014c3f447c8271aadf95",
         "KDDTest+.txt": "fa46b0935342616aa83b7c2578db355b6a7aaabbc492248172c7a1e8b7ab8f84",
     }.items()
@@ -161,7 +163,9 @@ FULL = replace(
     SUBSET,
     name="nsl-kdd-full",
     title="NSL-KDD, full",
-    description="All of KDDTrain+, tested on KDDTest+, which holds attack types that training lacks.",
+    description=(
+        "All of KDDTrain+, tested on KDDTest+, which holds attack types that training lacks."
+    ),
 )
 
 

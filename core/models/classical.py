@@ -7,6 +7,7 @@ enter a study.
 import contextlib
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,14 @@ class Classical:
     fitted: Any  # a OneVsRestClassifier
     classes: int
     layers: Layers = ()
+
+    @cached_property
+    def guide(self) -> Layers:
+        if not self._is_linear:
+            return ()
+        columns = self.fitted.n_features_in_
+        bias = self._scores(np.zeros((1, columns)))[0]
+        return (((self._scores(np.eye(columns)) - bias).astype("f4"), bias.astype("f4")),)
 
     @property
     def cost(self) -> int:

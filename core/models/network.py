@@ -18,6 +18,10 @@ class Network(Record):
     layers: tuple[tuple[Array, Array], ...]
 
     @property
+    def guide(self) -> tuple[tuple[Array, Array], ...]:
+        return self.layers
+
+    @property
     def cost(self) -> int:
         return sum(weights.size + bias.size for weights, bias in self.layers)
 

@@ -68,7 +68,7 @@ def _epoch(
     return tuple(after), total / tf.cast(steps, tf.float32)
 
 
-compiled_epoch = Compiled(_epoch, serial=True)
+compiled_epoch = Compiled(_epoch)
 _fold = Compiled(lambda vector, statistics, *, layout: Live(layout, vector, statistics).folded())
 _validate = Compiled(lambda layers, batch, *, objective: objective.validation_loss(layers, batch))
 

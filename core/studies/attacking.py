@@ -57,6 +57,8 @@ class Outcome:
     verdict: Verdict
     seconds: float  # the attack and its judging, without loading or compiling
     shaped: Shaped | None = None
+    # The verdicts on the rows as raw flows, where those can differ: a flow has whole categories.
+    as_flows: Array | None = None
 
     @cached_property
     def before(self) -> Scores:
@@ -80,7 +82,15 @@ class Outcome:
     @property
     def warnings(self) -> tuple[str, ...]:
         left = {ATTACK_TITLES[self.order.attack]: float(self.after.accuracy)}
-        return warnings_for(float(self.before.accuracy), left)
+        found = warnings_for(float(self.before.accuracy), left)
+        if self.as_flows is None or (self.as_flows == self.verdict.predicted).all():
+            return found
+        accuracy = float(self._scores(self.as_flows).accuracy)
+        return (
+            *found,
+            "This attack blends categories, which no flow can. With each blend made whole, as in "
+            f"the examples and the saved flows, accuracy is {accuracy:.1%}.",
+        )
 
     @cached_property
     def impossible(self) -> tuple[float, dict[str, float]]:
@@ -134,8 +144,10 @@ class Outcome:
             "test_row": self.positions,
             "label": names[self.verdict.source.y],
             "clean_prediction": names[self.clean],
-            "prediction": names[self.verdict.predicted],
+            "prediction": names[self.verdict.predicted if self.as_flows is None else self.as_flows],
         }
+        if self.as_flows is not None:
+            extra["blended_prediction"] = names[self.verdict.predicted]
         if self.shaped:
             extra |= {"padding": self.shaped.pad, "slow_down": self.shaped.slow}
         return table.assign(**{free_name(name, table): values for name, values in extra.items()})
@@ -156,7 +168,8 @@ def attack(lab: Lab, order: Order) -> Outcome:
     if order.attack == SHAPING:
         if order.epsilon is not None or order.threat or order.source or order.engine:
             raise HardsightError(
-                "Shaping is bounded by --pad and --slow. It takes no epsilon, threat model, source or engine."
+                "Shaping is bounded by --pad and --slow. It takes no epsilon, threat model, "
+                "source or engine."
             )
         started = time.perf_counter()
         shaped = shaping_attack(target, encoder, rows, order.pad, order.slow, order.packets)
@@ -164,12 +177,15 @@ def attack(lab: Lab, order: Order) -> Outcome:
         order = replace(order, threat=SHAPING, goal="benign")
         return Outcome(order, encoder, positions, clean, shaped.verdict, seconds, shaped)
     order, run = _prepared(lab, order)
-    run(
-        rows[np.flatnonzero((clean == rows.y) & (rows.y != encoder.schema.benign_index))[:1]]
-    )  # compiles
+    caught = np.flatnonzero((clean == rows.y) & (rows.y != encoder.schema.benign_index))
+    run(rows[caught[:1]])  # compiles
     started = time.perf_counter()
     verdict = run(rows)
-    return Outcome(order, encoder, positions, clean, verdict, time.perf_counter() - started)
+    outcome = Outcome(order, encoder, positions, clean, verdict, time.perf_counter() - started)
+    if order.threat != "unconstrained":
+        return outcome
+    whole = target.scores(encoder.encode(verdict.flows(encoder))).argmax(1)
+    return replace(outcome, as_flows=whole)
 
 
 def _prepared(lab: Lab, order: Order) -> tuple[Order, Callable[[Rows], Verdict]]:

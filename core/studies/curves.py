@@ -15,7 +15,7 @@ from core.records import Array, Record
 from core.studies.detectors import Model
 from core.studies.scoring import ATTACKED_ROWS, attacked_sample
 
-GRID = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.6)
+GRID = (0.0, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.6)  # stored studies rely on it
 
 
 @dataclass(frozen=True, eq=False)

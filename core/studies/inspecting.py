@@ -1,7 +1,7 @@
 """One flow at a time: finding it, and what each detector makes of it."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from core.attacks.radius import Radii, flip_radii
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
 from core.explain import local
-from core.explain.shapley import background_of
 from core.records import Array
 from core.studies.lab import Lab
 
@@ -23,20 +22,13 @@ FILTERS = {
 }
 
 
-@lru_cache(maxsize=64)
-def verdicts_of(lab: Lab, regime: str) -> Array:
-    return lab.detector(regime).scores(lab.test.x).argmax(1)
-
-
 def matching_flows(lab: Lab, regime: str, wanted: str | tuple[int, int]) -> Array:
     """Positions of the test flows in one of `FILTERS`, or in a confusion cell (true, predicted)."""
-    y, predicted, benign = lab.test.y, verdicts_of(lab, regime), lab.study.schema.benign_index
+    y, predicted, benign = lab.test.y, lab.verdicts(regime), lab.study.schema.benign_index
     if isinstance(wanted, tuple):
         return np.flatnonzero((y == wanted[0]) & (predicted == wanted[1]))
     if wanted == "disagree":
-        return np.flatnonzero(
-            np.any([verdicts_of(lab, r) != predicted for r in lab.study.regimes], 0)
-        )
+        return np.flatnonzero(np.any([lab.verdicts(r) != predicted for r in lab.at_hand()], 0))
     masks = {
         "missed": (y != benign) & (predicted == benign),
         "false": (y == benign) & (predicted != benign),
@@ -79,7 +71,7 @@ class Flow:
         """By "shap" or "break-down", for the class that the regime gives the flow."""
         explain = local.local_shap if method == "shap" else local.break_down
         model, encoder = self.lab.detector(regime), self.lab.study.encoder
-        return explain(model, encoder, _background(self.lab), self.raw, self.verdict(regime))
+        return explain(model, encoder, self.lab.background, self.raw, self.verdict(regime))
 
     def profile(self, regime: str, name: str) -> tuple[Array, Array]:
         """Values of one feature, and the probabilities (values, classes) that each would give."""
@@ -103,8 +95,3 @@ class Flow:
 def flow_at(lab: Lab, split: str, position: int) -> Flow:
     flows = lab.dataset.splits[split]
     return Flow(lab, flows.raw[position], int(flows.y[position]))
-
-
-@lru_cache(maxsize=4)
-def _background(lab: Lab) -> Array:
-    return background_of(lab.dataset.train)

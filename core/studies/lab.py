@@ -1,7 +1,7 @@
 """A study with its rows at hand, for everything that is computed live."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from core.attacks.detector import Detector
@@ -10,7 +10,8 @@ from core.data.dataset import Dataset
 from core.data.encoding import Rows
 from core.data.splits import stratified_sample
 from core.errors import HardsightError
-from core.models.regimes import BASELINE
+from core.explain.shapley import background_of
+from core.models.regimes import BASELINE, REGIMES
 from core.records import Array
 from core.studies.detectors import Model
 from core.studies.store import Study
@@ -22,14 +23,17 @@ _opening = threading.Lock()
 class Lab:
     study: Study
     dataset: Dataset
+    _detectors: dict[str, Detector] = field(default_factory=dict, init=False)
+    _verdicts: dict[str, Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def test(self) -> Rows:
         return self.study.encoder.rows(self.dataset.test)
 
     @cached_property
-    def _detectors(self) -> dict[str, Detector]:
-        return {}
+    def background(self) -> Array:
+        """The raw rows that local explanations compare a flow with."""
+        return background_of(self.dataset.train)
 
     def detector(self, regime: str) -> Detector:
         """The regime's detector of the first seed."""
@@ -37,6 +41,16 @@ class Lab:
             model = first_model(self.study, regime)
             self._detectors[regime] = model.detector(self.study.encoder, self.dataset.train)
         return self._detectors[regime]
+
+    def at_hand(self) -> list[str]:
+        """The regimes that answer at once. A classical model may first have to be fitted."""
+        return [r for r in self.study.regimes if not REGIMES[r].classical or r in self._detectors]
+
+    def verdicts(self, regime: str) -> Array:
+        """On the clean test rows."""
+        if regime not in self._verdicts:
+            self._verdicts[regime] = self.detector(regime).scores(self.test.x).argmax(1)
+        return self._verdicts[regime]
 
     def surrogate(self, regime: str) -> Detector | None:
         """What attacks on the regime are transferred from: the baseline, if it is another."""
@@ -67,6 +81,7 @@ def _open_lab(study: Study) -> Lab:
         dataset = load_dataset(study.manifest.about.name)
     if dataset.rows_digest != study.manifest.rows_digest:
         raise HardsightError(
-            f"The dataset {dataset.about.name} is no longer the one that {study.name} was trained on."
+            f"The dataset {dataset.about.name} is no longer the one that {study.name} was trained "
+            "on."
         )
     return Lab(study, dataset)

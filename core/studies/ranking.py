@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.metrics import Estimate, Scores
-from core.models.regimes import BASELINE
+from core.models.regimes import BASELINE, REGIMES
 from core.records import Array
 from core.studies.store import Study
 from core.studies.summary import attacked_scores, clean_scores, proven, radii
@@ -21,6 +21,10 @@ class Standing:
     clean: Scores
     worst: Scores
     proven: Array | None
+
+    @property
+    def classical(self) -> bool:
+        return REGIMES[self.regime].classical
 
     @property
     def overall(self) -> Array:
@@ -41,7 +45,7 @@ class Pick:
 
 
 def standings(study: Study, epsilon: float) -> list[Standing]:
-    """Best first."""
+    """Best first. Classical models come last: their audit is weaker, so it flatters them."""
     found = []
     for regime in study.regimes:
         bound = proven(study, regime)
@@ -54,7 +58,7 @@ def standings(study: Study, epsilon: float) -> list[Standing]:
                 at_radius,
             )
         )
-    return sorted(found, key=lambda s: (-s.overall.mean(), -s.clean.macro_f1.mean()))
+    return sorted(found, key=lambda s: (s.classical, -s.overall.mean(), -s.clean.macro_f1.mean()))
 
 
 def advice(ranked: list[Standing]) -> dict[str, Pick]:
@@ -67,9 +71,9 @@ def advice(ranked: list[Standing]) -> dict[str, Pick]:
         and s.clean.accuracy.mean() >= base.accuracy.mean() - _SLACK
     ]
     aims = {
-        "overall": {s.regime: s.overall for s in ranked},
+        "overall": {s.regime: s.overall for s in ranked if not s.classical},
         "clean": {s.regime: s.clean.macro_f1 for s in usable},
-        "robust": {s.regime: s.worst.accuracy for s in usable},
+        "robust": {s.regime: s.worst.accuracy for s in usable if not s.classical},
         "proven": {s.regime: s.proven for s in usable if s.proven is not None},
         "quiet": {s.regime: s.clean.false_alarm_rate for s in usable},
     }

@@ -30,8 +30,18 @@ from core.studies.workers import Compute, Workers
 
 # Part of every key. Raise it when a piece's function changes its result for the same arguments.
 REVISION = 1
-_LIBRARIES = ("hardsight", "numpy", "tensorflow", "tensorflow-cpu", "keras", "scikit-learn", "dalex",
-              "shap", "hyperopt", "adversarial-robustness-toolbox")  # fmt: skip
+_LIBRARIES = (
+    "hardsight",
+    "numpy",
+    "tensorflow",
+    "tensorflow-cpu",
+    "keras",
+    "scikit-learn",
+    "dalex",
+    "shap",
+    "hyperopt",
+    "adversarial-robustness-toolbox",
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +100,11 @@ class _Run:
         self.planner = Planner(
             dataset, manifest.encoder, manifest.recipe, manifest.regimes, manifest.seeds
         )
-        self.elsewhere = [other for other in store.local_folders() if other != folder]
+        self.elsewhere = [
+            other
+            for other in store.local_folders()
+            if other != folder and store.own_mark(other.name).exists()
+        ]
         self.pieces: dict[str, Record] = {}
         self.results = {
             (name, seed): [task.slot for task in self.planner.results(name, seed)]
@@ -103,6 +117,9 @@ class _Run:
         )
 
     def complete(self) -> None:
+        if not self.folder.exists():
+            with atomic(store.own_mark(self.folder.name)) as mark:
+                mark.touch()
         store.write_manifest(self.folder, self.manifest)
         if not self._find("rows", Dataset, self.dataset.digest):
             records.save(self.dataset, store.piece_path(self.folder, self.dataset.digest))
@@ -145,7 +162,7 @@ class _Run:
             recipe,
             tuple(name for name in REGIMES if name in regimes),
             seeds,
-            _versions(),
+            old.versions if old and old.pieces else _versions(),
             tuple(float(np.median(dataset.train.raw[:, index])) for index in encoder.numeric),
             finished,
             pieces,

@@ -27,7 +27,7 @@ BUDGETS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 
 @dataclass(frozen=True, eq=False)
 class Result(Record):
-    """Confusion counts and ROC curves: one for each class against the rest, then the micro-average."""
+    """Confusion counts and ROC curves: each class against the rest, then the micro-average."""
 
     counts: Array
     curves: Array  # (classes + 1, grid): true-positive rates at `FALSE_POSITIVE_GRID`

@@ -18,7 +18,7 @@ from core.data.encoding import Encoder
 from core.data.schema import Schema
 from core.errors import HardsightError, choose
 from core.files import artifacts_folder, atomic, checked_name
-from core.models.regimes import REGIMES
+from core.models.regimes import BASELINE, REGIMES
 from core.records import DamagedError, R, Record
 from core.studies.recipes import Recipe
 
@@ -83,8 +83,9 @@ class Study:
 
     @cached_property
     def regimes(self) -> dict[str, int]:
-        """The regimes that have results, in the table's order, and over how many seeds."""
-        finished = self.manifest.finished
+        """The regimes that have results, in the table's order, and over how many seeds. All
+        are read against the baseline, so there are none until it has its own."""
+        finished = self.manifest.finished if self.manifest.finished.get(BASELINE) else {}
         return {name: finished[name] for name in REGIMES if finished.get(name)}
 
     def regime(self, name: str) -> str:
@@ -175,6 +176,12 @@ def study_lock(name: str) -> filelock.BaseFileLock:
     return filelock.FileLock(folder / f"{name}.lock")
 
 
+def own_mark(name: str) -> Path:
+    """Exists if the study was begun here. Only such a study's pieces may enter another: one that
+    was copied in could hold anything under any key."""
+    return artifacts_folder() / ".own" / name
+
+
 def delete_study(name: str) -> None:
     folder = choose(study_folders(), name, "study")
     if folder.parent == reference_folder():
@@ -182,6 +189,7 @@ def delete_study(name: str) -> None:
     with _unless_busy(name):
         (folder / MANIFEST).unlink()  # first, so that a half-deleted study is never listed
         shutil.rmtree(folder)
+        own_mark(name).unlink(missing_ok=True)
 
 
 @contextmanager

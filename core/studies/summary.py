@@ -6,7 +6,7 @@ import numpy as np
 
 from core.metrics import Scores, margin_of_error
 from core.records import Array
-from core.studies.curves import Curve
+from core.studies.curves import Curve, radii_for
 from core.studies.scoring import Clean, Exchange
 from core.studies.store import Study
 
@@ -40,7 +40,7 @@ def proven(study: Study, regime: str, what: str = "accuracy") -> Array | None:
 
 
 def exchange_values(study: Study, regime: str, mode: str, attack: str, measure: str) -> Array:
-    """One value a seed: `accuracy`, `auc`, `hard_auc`, or `change`, which is Sauka's Equation 12."""
+    """One value a seed: `accuracy`, `auc`, `hard_auc`, or `change` (Sauka's Equation 12)."""
     values = []
     for piece in study.over_seeds(Exchange, "exchange", regime):
         result = piece.clean if mode == "clean" else getattr(piece, mode).get(attack)
@@ -57,7 +57,13 @@ def exchange_values(study: Study, regime: str, mode: str, attack: str, measure: 
 
 
 def radii(study: Study) -> tuple[float, ...]:
-    return study.piece(Curve, "curve", next(iter(study.regimes)), 0).band.radii
+    return radii_for(study.recipe.attacker.epsilon)
+
+
+def rows_used(study: Study, regime: str) -> tuple[int, int]:
+    """How many test rows the stored attacks ran on, and how many of those the proofs."""
+    band = study.piece(Curve, "curve", regime, 0).band
+    return int(band.worst[0].sum()), band.proof_rows
 
 
 def describe_study(study: Study) -> dict[str, Any]:
@@ -91,7 +97,7 @@ def _describe_regime(study: Study, regime: str) -> dict[str, Any]:
         "seeds": seeds,
         "certified_accuracy": None,
         **{name: float(value.mean()) for name, value in values.items()},
-        "audited_rows": int(worst.support[0].sum()),
+        **dict(zip(("audited_rows", "certified_rows"), rows_used(study, regime), strict=True)),
         "f1": dict(zip(study.schema.classes, clean.f1.mean(0).tolist(), strict=True)),
         "intervals": {n: float(margin_of_error(v)) for n, v in values.items() if seeds > 1},
     }

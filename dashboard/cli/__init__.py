@@ -7,7 +7,7 @@ import typer
 
 from core.errors import HardsightError, describe
 from dashboard.cli import attacks, data, results, serve, studies
-from dashboard.cli.output import errors
+from dashboard.cli.output import tell
 
 app = typer.Typer(
     help="Attack, harden, certify and explain network intrusion detectors.",
@@ -40,7 +40,7 @@ def main() -> None:
     try:
         app()
     except (HardsightError, OSError) as error:
-        errors.print(f"Error: {describe(error)}", soft_wrap=True)
+        tell(f"Error: {describe(error)}")
         _leave(1)
     except SystemExit as ending:
         _leave(ending.code if isinstance(ending.code, int) else int(ending.code is not None))

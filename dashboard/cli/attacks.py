@@ -69,7 +69,8 @@ def attack(
         return
     simulated = " simulated" * lab.dataset.about.simulated
     say(
-        f"{regime} under {outcome.setting}: {len(outcome.clean):,}{simulated} rows in {outcome.seconds:.2f} s\n"
+        f"{regime} under {outcome.setting}: {len(outcome.clean):,}{simulated} rows in "
+        f"{outcome.seconds:.2f} s\n"
     )
     names = {
         "accuracy": "accuracy",
@@ -84,7 +85,8 @@ def attack(
     )
     if outcome.order.epsilon is None and not outcome.shaped:
         say(
-            f"\nMedian L2 distance of the changed rows: {outcome.summary()['median_l2_distance']:.4f}"
+            "\nMedian L2 distance of the changed rows: "
+            f"{outcome.summary()['median_l2_distance']:.4f}"
         )
     for warning in outcome.warnings:
         say(f"Warning: {warning}")
@@ -110,7 +112,8 @@ def audit(
         return
     simulated = " simulated" * lab.dataset.about.simulated
     say(
-        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: {found.rows:,}{simulated} rows in {found.seconds:.1f} s\n"
+        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: {found.rows:,}{simulated} "
+        f"rows in {found.seconds:.1f} s\n"
     )
     accuracy = (found.clean_accuracy, found.robust_accuracy, found.certified_accuracy)
     evasion = (found.clean_evasion_rate, found.evasion_rate, found.certified_evasion_rate)

@@ -27,6 +27,11 @@ def say(text: str) -> None:
     results.print(_plain(text), soft_wrap=True)
 
 
+def tell(text: str) -> None:
+    """On stderr."""
+    errors.print(_plain(text), soft_wrap=True)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     """The first `left` columns are text, the others figures."""
     table = Table(box=None, pad_edge=False)

@@ -35,7 +35,8 @@ def score(
     )
     if found["labelled_rows"]:
         say(
-            f"\nAccuracy on the {found['labelled_rows']:,} rows with a known label: {found['accuracy']:.3f}"
+            f"\nAccuracy on the {found['labelled_rows']:,} rows with a known label: "
+            f"{found['accuracy']:.3f}"
         )
     for title, key in (
         ("Unseen categories", "unseen_categories"),

@@ -9,12 +9,12 @@ from dashboard.cli.output import (
     Json,
     Regime,
     StudyName,
-    errors,
     print_json,
     print_table,
     progress_bar,
     rate,
     say,
+    tell,
 )
 
 _COLUMNS = {
@@ -60,12 +60,12 @@ def train(
         def report(progress: Progress) -> None:
             nonlocal last
             for note in progress.notes[len(last.notes) :]:
-                errors.print(note, soft_wrap=True)
+                tell(note)
             last = progress
             update(progress.stage, progress.fraction, progress.detail)
 
         study = run_study(request, workers, report)
-    errors.print(f"{last.computed} pieces computed, {last.reused} reused.")
+    tell(f"{last.computed} pieces computed, {last.reused} reused.")
     pieces = {"computed": last.computed, "reused": last.reused}
     (print_json if as_json else _print_study)(describe_study(study) | {"pieces": pieces})
 
@@ -83,7 +83,7 @@ def show(
         return
     studies, problems = list_studies()
     for problem in problems.values():
-        errors.print(problem, soft_wrap=True)
+        tell(problem)
     listed = [
         {
             "name": name,
@@ -138,6 +138,8 @@ def _print_study(study: dict[str, Any]) -> None:
     say(f"\nAudited and proven: accuracy at epsilon {study['epsilon']:g} under {study['threat']}.")
     if sampled := [name for name, each in regimes.items() if each["audited_rows"] < rows["test"]]:
         say(f"Audited on a sample of the test rows: {', '.join(sampled)}.")
+    if sampled := [n for n, e in regimes.items() if 0 < e["certified_rows"] < e["audited_rows"]]:
+        say(f"Proofs estimated from a sample: {', '.join(sampled)}.")
     say("")
     print_table(
         ("F1 of class", "support", *regimes),

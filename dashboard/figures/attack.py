@@ -65,7 +65,9 @@ def movement_chart(outcome: Outcome) -> Chart:
 def example_rows(outcome: Outcome) -> Array:
     """Some fooled rows: evasions first, and each class in turn."""
     verdict, benign = outcome.verdict, outcome.before.benign
-    rows = np.flatnonzero(outcome.fooled)
+    rows = np.flatnonzero(outcome.fooled & ((verdict.predicted == benign) | (not outcome.shaped)))
+    if outcome.as_flows is not None:
+        rows = rows[outcome.as_flows[rows] == verdict.predicted[rows]]
     kinds = pd.DataFrame({"alert": verdict.predicted[rows] != benign, "y": verdict.source.y[rows]})
     return rows[
         np.lexsort((kinds["y"], kinds["alert"], kinds.groupby(["alert", "y"]).cumcount()))[
@@ -77,8 +79,7 @@ def example_rows(outcome: Outcome) -> Array:
 def examples_table(outcome: Outcome) -> Chart:
     encoder, verdict, rows = outcome.encoder, outcome.verdict, example_rows(outcome)
     schema, source, table = encoder.schema, verdict.source[rows], []
-    raw = encoder.decode(verdict.x[rows], source) if verdict.raw is None else verdict.raw[rows]
-    before, after = to_frame(schema, source.raw), to_frame(schema, raw)
+    before, after = to_frame(schema, source.raw), to_frame(schema, verdict.flows(encoder, rows))
     for place, row in enumerate(rows):
         moved = np.abs(verdict.x[row] - source.x[place])
         changed = [
@@ -91,7 +92,8 @@ def examples_table(outcome: Outcome) -> Chart:
             )
         )
         told = [
-            f"{n} {words.amount(before.at[place, n])} → {words.amount(after.at[place, n], schema[n].unit)}"
+            f"{n} {words.amount(before.at[place, n])} → "
+            f"{words.amount(after.at[place, n], schema[n].unit)}"
             for n in changed[:_CHANGES_SHOWN]
         ]
         if outcome.shaped:

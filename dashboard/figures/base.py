@@ -18,6 +18,7 @@ from core.models.regimes import REGIMES
 from core.records import Array
 
 Trace = dict[str, Any]
+_LEGEND_WIDTH = 900  # pixels, on a small screen
 GREY, BLUE, ORANGE = "#8A94A0", "#2F80CE", "#D55E00"
 _ATTACK_COLOURS = (
     "#E69F00",
@@ -98,7 +99,7 @@ def figure(traces: Sequence[Trace], height: int, **layout: Any) -> go.Figure:
 
 
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
-    text = {"text": plain(title), "standoff": 8, "font": {"size": 12}}
+    text = {"text": plain(title), "standoff": 14, "font": {"size": 12}}
     return {"title": text, "automargin": True, "zeroline": False, "fixedrange": True, **settings}
 
 
@@ -109,7 +110,7 @@ def rate_axis(title: str = "", top: float = 1.0, **settings: Any) -> dict[str, A
 def named_axis(
     names: Sequence[object], title: str = "", down: bool = False, **settings: Any
 ) -> dict[str, Any]:
-    """Positions 0, 1, ... under names, so that numeric or repeated names cannot merge or reorder."""
+    """Positions 0, 1, ... under names, so that numeric or repeated names keep their places."""
     ends = [-0.5, len(names) - 0.5]
     ticks = {"tickvals": list(range(len(names))), "ticktext": labels(names), "ticks": ""}
     return axis(
@@ -137,7 +138,11 @@ class Panels:
         self, row_height: int, x: dict | Sequence[dict], y: dict, foot: int = 50, **layout: Any
     ) -> go.Figure:
         """`foot` is the room that the x labels need."""
-        notes, head = [], 56 if any(t.get("showlegend") for t in self.traces) else 30
+        entries = [trace["name"] for trace in self.traces if trace.get("showlegend")]
+        widest = 60 + 7 * max(
+            map(len, entries), default=0
+        )  # a legend that wraps does so in columns
+        notes, head = [], 30 + 24 * -(-len(entries) * widest // _LEGEND_WIDTH)
         for panel, title in enumerate(self.titles):
             refs, hidden = self.refs(panel), {"showticklabels": False, "title": None}
             is_last = panel + self.columns >= len(self.titles)

@@ -35,7 +35,10 @@ def classes_chart(schema: Schema, counts: dict[str, tuple[int, ...]], overlap: i
         yaxis=named_axis(schema.classes, down=True),
         margin={"l": 8, "r": 8, "t": 4, "b": 8},
     )
-    caption = f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also occur{'s' * (overlap == 1)} in training."
+    caption = (
+        f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also "
+        f"occur{'s' * (overlap == 1)} in training."
+    )
     return Chart("Classes", caption, table, drawn)
 
 
@@ -108,7 +111,10 @@ def strange_table(tally: Tally) -> Chart:
     rows = [
         (name, what, count) for what, found in kinds.items() for name, count in found.most_common()
     ]
-    caption = "The model sees an unseen category as none, and a value out of range as the nearest in range."
+    caption = (
+        "The model sees an unseen category as none, and a value out of range as the nearest in "
+        "range."
+    )
     return Chart(
         "Values that training never saw",
         caption,

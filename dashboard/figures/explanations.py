@@ -50,7 +50,8 @@ def rank_chart(
     text = [[str(rank) if rank <= top else "" for rank in row] for row in shown]
     hover = [
         [
-            f"{features[f]} in {title}: loss rises by {values[r, f]:.4f}. {study.schema[features[f]].about}"
+            f"{features[f]} in {title}: loss rises by {values[r, f]:.4f}. "
+            f"{study.schema[features[f]].about}"
             for r, title in enumerate(titles)
         ]
         for f in order
@@ -63,7 +64,10 @@ def rank_chart(
         yaxis=named_axis(list(features[order]), down=True),
     )
     rows = "training rows" if label is None else f"training rows of {study.schema.classes[label]}"
-    caption = f"DALEX permutation importance on {rows}: 1 is the feature whose shuffling raises the loss most. Empty cells are outside the top {top}."
+    caption = (
+        f"DALEX permutation importance on {rows}: 1 is the feature whose shuffling raises the "
+        f"loss most. Empty cells are outside the top {top}."
+    )
     table = pd.DataFrame(
         {
             "Feature": features,
@@ -121,13 +125,15 @@ def importance_chart(study: Study, regime: str, label: int | None = None) -> Cha
 
 def agreement_chart(study: Study) -> Chart:
     chance = (
-        "The baseline's own bar is the agreement between two of its seeds: only a regime clearly below it has shifted."
+        "The baseline's own bar is the agreement between two of its seeds: only a regime clearly "
+        "below it has shifted."
         if study.regimes[BASELINE] > 1
         else "Train two or more seeds to see how far ranks move by chance alone."
     )
     return by_regime(
         "How far the ranks agree",
-        f"Spearman correlation of feature ranks; 1 is the same order. {chance} Attacked rows are PGD's at the training radius.",
+        f"Spearman correlation of feature ranks; 1 is the same order. {chance} Attacked rows are "
+        "PGD's at the training radius.",
         list(study.regimes),
         [
             Measure(
@@ -190,7 +196,10 @@ def beeswarm_chart(study: Study, regime: str, label: int) -> Chart:
         yaxis=named_axis(list(features[order]), down=True),
         margin=_TIGHT,
     )
-    caption = f"One dot for each of {int(own.sum())} training flows. Right of zero raises the probability of {name}. Categories are grey."
+    caption = (
+        f"One dot for each of {int(own.sum())} training flows. Right of zero raises the "
+        f"probability of {name}. Categories are grey."
+    )
     table = pd.DataFrame(
         {
             "Rank": np.arange(1, len(order) + 1),
@@ -204,7 +213,10 @@ def beeswarm_chart(study: Study, regime: str, label: int) -> Chart:
 def mean_local_chart(study: Study, regime: str, label: int) -> Chart:
     shapley, name = study.piece(Shapley, "shap", regime, 0), study.schema.classes[label]
     means, base = shapley.values[shapley.y == label].mean(0), shapley.base[label]
-    caption = f"Together they take the probability of {name} from {base:.0%} on background flows to {base + means.sum():.0%} on its own. First seed."
+    caption = (
+        f"Together they take the probability of {name} from {base:.0%} on background flows to "
+        f"{base + means.sum():.0%} on its own. First seed."
+    )
     return feature_bars(
         f"The mean explanation of {name}",
         caption,

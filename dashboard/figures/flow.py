@@ -25,8 +25,8 @@ _STEPS = 9
 
 def verdicts_chart(flow: Flow) -> Chart:
     study = flow.lab.study
-    classes, regimes = study.schema.classes, [*map(words.title, study.regimes)]
-    found = np.array([flow.probabilities(regime) for regime in study.regimes]).T
+    classes, regimes = study.schema.classes, [*map(words.title, flow.lab.at_hand())]
+    found = np.array([flow.probabilities(regime) for regime in flow.lab.at_hand()]).T
     text = [
         [
             f"<b>{p:.0%}</b>" if p == top else f"{p:.0%}" if p >= 0.005 else ""
@@ -46,7 +46,12 @@ def verdicts_chart(flow: Flow) -> Chart:
         yaxis=named_axis(names, down=True),
     )
     table = pd.DataFrame({"Class": classes, **dict(zip(regimes, found.T, strict=True))})
-    return Chart("Each regime's verdict", "", table, drawn)
+    return Chart(
+        "Each regime's verdict",
+        "A classical model joins once it is chosen above." * (len(regimes) < len(study.regimes)),
+        table,
+        drawn,
+    )
 
 
 def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
@@ -186,14 +191,21 @@ def counterfactual_sentence(flow: Flow, regime: str) -> str:
         return "The search for a counterfactual needs gradients, which this model has not."
     found = flow.counterfactual(regime)
     if not found.found[0]:
-        return f"No valid flow within L1 distance {study.recipe.counterfactual_limit:g} was found that gets another verdict."
+        return (
+            f"No valid flow within L1 distance {study.recipe.counterfactual_limit:g} was found "
+            "that gets another verdict."
+        )
     other, derived = Flow(flow.lab, found.raw[0], flow.y), Validity(study.schema, found.raw).derived
     moved = found.raw[0] != flow.raw
     changes = [
-        f"{f.name} were {words.amount(other.value(f.name), f.unit)} rather than {words.amount(flow.value(f.name))}"
+        f"{f.name} were {words.amount(other.value(f.name), f.unit)} rather than "
+        f"{words.amount(flow.value(f.name))}"
         for f, is_set in zip(study.schema.features, moved & ~derived, strict=True)
         if is_set
     ]
     followers = int((moved & derived).sum())
     also = f" ({words.count(followers, 'derived feature')} would follow)" * bool(followers)
-    return f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as {study.schema.classes[found.predicted[0]]}."
+    return (
+        f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as "
+        f"{study.schema.classes[found.predicted[0]]}."
+    )

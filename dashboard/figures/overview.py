@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.metrics import Estimate
+from core.metrics import Estimate, differences
 from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.ranking import Standing
@@ -78,7 +78,8 @@ def attacked_chart(study: Study, ranked: list[Standing], epsilon: float) -> Char
     of = {each.regime: each for each in ranked}
     return by_regime(
         "Under attack",
-        f"The audit's worst case for each flow, at {words.setting(study, epsilon)}.{sample_note(study, ranked)}",
+        "The audit's worst case for each flow, at "
+        f"{words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}",
         list(study.regimes),
         [
             Measure("Audited accuracy", lambda regime: of[regime].worst.accuracy),
@@ -111,7 +112,7 @@ def ranking_table(study: Study, ranked: list[Standing], epsilon: float) -> Chart
         )
     caption = (
         "Overall is the geometric mean of clean macro-F1, audited accuracy and 1 − false alarms, "
-        f"at {words.setting(study, epsilon)}."
+        f"at {words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}"
     )
     return Chart("Ranking", caption, with_margins(rows), display=pd.DataFrame(shown))
 
@@ -122,7 +123,7 @@ def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> C
     def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
         def values(regime: str) -> Array:
             own, base = (getattr(getattr(of[r], side), metric) for r in (regime, BASELINE))
-            return own[: len(base)] - base[: len(own)]
+            return differences(own, base)
 
         return Measure(name, values, spec, None)
 
@@ -137,17 +138,4 @@ def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> C
             change("False alarms", "clean", "false_alarm_rate"),
             change("Audited accuracy", "worst", "accuracy"),
         ],
-    )
-
-
-def sample_note(study: Study, ranked: list[Standing]) -> str:
-    """Says which regimes were attacked on a sample, if any were."""
-    total = sum(study.manifest.class_counts["test"])
-    sizes: dict[int, list[str]] = {}
-    for each in ranked:
-        if (rows := int(each.worst.support[0].sum())) < total:
-            sizes.setdefault(rows, []).append(words.title(each.regime))
-    return "".join(
-        f" {'All' if len(names) == len(ranked) else words.listed(names)}: on a sample of {rows:,} test flows."
-        for rows, names in sizes.items()
     )

@@ -24,9 +24,15 @@ def summary_sentence(tables: Sequence[Checked]) -> str:
         for wanted in (False, True)
     )
     if not figures[AGREES] + figures[DIFFERS]:
-        return f"None of the paper's figures can be compared with this study. {tables[0].checks[0].why}"
+        return (
+            "None of the paper's figures can be compared with this study. "
+            f"{tables[0].checks[0].why}"
+        )
     compared = [count[AGREES] + count[DIFFERS] for count in (figures, claims)]
-    return f"{figures[AGREES]} of {compared[0]} published figures agree with ours, and {claims[AGREES]} of {compared[1]} claims hold."
+    return (
+        f"{figures[AGREES]} of {compared[0]} comparisons with published figures agree, and "
+        f"{claims[AGREES]} of {compared[1]} tests of the claims pass."
+    )
 
 
 def tally_chart(tables: Sequence[Checked]) -> Chart:
@@ -68,7 +74,7 @@ def checks_table(table: Checked) -> Chart:
     ]
     shown = pd.DataFrame(
         {
-            "Verdict": f"{_MARKS[c.verdict][0]} {c.verdict}",
+            "Verdict": f"{_MARKS[c.verdict][0]}\N{NO-BREAK SPACE}{c.verdict}",
             "What": c.what,
             "Published": c.published if isinstance(c.published, str) else f"{c.published:,g}",
             "Ours": _ours(c.ours),

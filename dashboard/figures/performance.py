@@ -145,10 +145,11 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
         ]
     names = [f"{name} ({count:,})" for name, count in zip(classes, support, strict=True)]
     x = named_axis([words.title(regime) for regime in regimes], tickangle=-35)
-    drawn = panels.figure(
-        34 * len(classes), x, named_axis(names, "Class (test flows)", down=True), foot=70
+    drawn = panels.figure(34 * len(classes), x, named_axis(names, "", down=True), foot=70)
+    caption = (
+        f"Test flows of each class in brackets. {attack_caption(study, condition, epsilon)} "
+        f"{words.over_seeds(study)}"
     )
-    caption = f"{attack_caption(study, condition, epsilon)} {words.over_seeds(study)} Point at a cell for its interval."
     return Chart(f"{CLASS_METRICS[metric]} by class", caption, with_margins(rows), drawn)
 
 
@@ -194,9 +195,12 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
             )
     attacker = study.recipe.attacker
     how = "made against the baseline" if transferred else "made against this model"
-    caption = f"Each class against the rest, from probabilities. Attacks are {how}, at the training radius ({words.setting(study, attacker.epsilon)}); DeepFool has no radius."
+    caption = (
+        f"Each class against the rest, from probabilities. Attacks are {how}, at the training "
+        f"radius ({words.setting(study, attacker.epsilon)}); DeepFool has no radius."
+    )
     drawn = panels.figure(
-        215, rate_axis("False positives", tickvals=[0, 0.5, 1]), rate_axis("True positives", 1.02)
+        215, rate_axis("False positives", tickvals=[0, 0.4, 0.8]), rate_axis("True positives", 1.02)
     )
     shown = pd.DataFrame(
         [
@@ -232,7 +236,10 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
             | {volume: f"{1e6 * alerts.mean():,.0f}"}
         )
     quiet = pieces[0].benign_validation_rows
-    caption = f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows raise an alert. The figures are from test flows, where the budget may not hold."
+    caption = (
+        f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows "
+        "raise an alert. The figures are from test flows, where the budget may not hold."
+    )
     return Chart("At your budget", caption, with_margins(rows), display=pd.DataFrame(shown))
 
 
@@ -246,7 +253,12 @@ def attack_caption(study: Study, condition: str, epsilon: float) -> str:
     transfer = (
         " Classical models get gradient attacks by transfer from the baseline." * has_classical
     )
-    return f"{what}, {words.setting(study, epsilon)}.{transfer}"
+    note = (
+        words.audit_note(study, epsilon)
+        if condition == "worst"
+        else transfer + words.sample_note(study)
+    )
+    return f"{what}, {words.setting(study, epsilon)}.{note}"
 
 
 def _row_shares(counts: Array) -> Array:

@@ -80,7 +80,10 @@ def plane_chart(schema: Schema, plane: Plane, epsilon: float) -> Chart:
         words.title(r): np.bincount(v.ravel(), minlength=count) / v.size
         for r, v in plane.verdicts.items()
     }
-    caption = "Colours are each regime's verdicts. The attack and the counterfactual are made against the baseline."
+    caption = (
+        "Colours are each regime's verdicts. The attack and the counterfactual are made against "
+        "the baseline."
+    )
     return Chart(
         "A plane through the flow",
         caption,

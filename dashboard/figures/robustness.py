@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from core.attacks.shaping import PADDED
-from core.attacks.threats import THREATS
-from core.metrics import Estimate, Scores, margin_of_error, share
+from core.metrics import Estimate, Scores, margin_of_error
 from core.records import Array
 from core.studies.curves import Curve
 from core.studies.ranking import Standing
-from core.studies.scoring import RECIPE_ATTACKS, Realism, Shaping
+from core.studies.scoring import RECIPE_ATTACKS
 from core.studies.store import Study
-from core.studies.summary import clean_scores, curve_scores, exchange_values, proven, radii
+from core.studies.summary import (
+    attacked_scores,
+    curve_scores,
+    exchange_values,
+    proven,
+    radii,
+)
 from dashboard import words
 from dashboard.figures.base import (
     DIVERGING,
     GREY,
-    HARMFUL,
-    ORANGE,
     Chart,
     Panels,
     axis,
-    bars,
     cells,
     colour_of,
     faded,
@@ -41,7 +41,7 @@ BANDS = {"accuracy": "Accuracy", "evasion": "Evasion"}
 
 def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] = ()) -> Chart:
     regimes, grid = regimes or list(study.regimes), radii(study)
-    places, rows, notes = list(range(len(grid))), [], set()
+    places, rows = list(range(len(grid))), []
     panels = Panels(
         [words.title(regime) for regime in regimes], 3 if len(regimes) in (3, 5, 6, 9) else 4
     )
@@ -86,13 +86,7 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
                     **hover,
                 ),
             )
-        band, total = study.piece(Curve, "curve", regime, 0).band, int(scores.support[0, 0].sum())
-        if total < sum(study.manifest.class_counts["test"]):
-            notes.add(
-                " Costly models and large test sets are attacked on a sample; the table gives its size."
-            )
-        if 0 < band.proof_rows < total:
-            notes.add(f" Proofs are estimated from a sample of {band.proof_rows:,} flows.")
+        total = int(scores.support[0, 0].sum())
         rows += [
             {
                 "Regime": words.title(regime),
@@ -111,7 +105,10 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
         range=[0, len(grid) - 1],
         tickangle=-45 if len(regimes) > 2 else 0,
     )
-    caption = f"The true figure lies in the band, under the {study.recipe.attacker.threat} threat model; epsilon 0 is clean. {words.over_seeds(study)}{''.join(sorted(notes))}"
+    caption = (
+        f"The true figure lies in the band, under the {study.recipe.attacker.threat} threat "
+        f"model; epsilon 0 is clean. {words.over_seeds(study)}{words.audit_note(study, None)}"
+    )
     drawn = panels.figure(
         160 if panels.rows > 1 else 260,
         x,
@@ -152,7 +149,10 @@ def trade_off_chart(study: Study, ranked: list[Standing], epsilon: float) -> Cha
         yaxis=rate_axis("Audited accuracy"),
         showlegend=True,
     )
-    caption = f"Up and to the right is better. Audited at {words.setting(study, epsilon)}. {words.over_seeds(study)}"
+    caption = (
+        f"Up and to the right is better. Audited at {words.setting(study, epsilon)}. "
+        f"{words.over_seeds(study)}"
+    )
     return Chart("Clean against robust", caption, with_margins(rows), drawn)
 
 
@@ -165,91 +165,56 @@ EXCHANGE_MEASURES = {
 
 
 def exchange_chart(study: Study, measure: str) -> Chart:
-    regimes, attacks = list(study.regimes), ["Clean", *map(words.title, RECIPE_ATTACKS)]
+    regimes, epsilon = list(study.regimes), study.recipe.attacker.epsilon
     modes = {
         "transferred": "Transferred: made against the baseline",
         "adaptive": "Adaptive: made against the model itself",
     }
-    spec, panels, rows = (
-        {"accuracy": ".1%", "change": "+.1%"}.get(measure, ".3f"),
-        Panels(list(modes.values()), 2, 0.05),
-        [],
-    )
+    spec = {"accuracy": ".1%", "change": "+.1%"}.get(measure, ".3f")
+    look: dict[str, Any] = {"scale": DIVERGING, "lowest": -1.0} if measure == "change" else {}
+    panels, axes, rows = Panels(list(modes.values()), 2, 0.05), [], []
+
+    def row(regime: str, mode: str) -> dict[str, Estimate]:
+        found = {"Clean": exchange_values(study, regime, "clean", "", measure)}
+        found |= {
+            words.title(a): exchange_values(study, regime, mode, a, measure) for a in RECIPE_ATTACKS
+        }
+        if (mode, measure) == ("adaptive", "accuracy"):
+            found["Audit"] = attacked_scores(study, regime, epsilon).accuracy
+        return {name: Estimate.of(values) for name, values in found.items()}
+
     for panel, mode in enumerate(modes):
-        columns = [("clean", ""), *((mode, attack) for attack in RECIPE_ATTACKS)]
-        found = [
-            [Estimate.of(exchange_values(study, r, *column, measure)) for column in columns]
-            for r in regimes
-        ]
-        shade = np.array([[e.mean for e in row] for row in found])
-        text = [["no gradients" if np.isnan(v) else format(v, spec) for v in row] for row in shade]
-        look: dict[str, Any] = {"scale": DIVERGING, "lowest": -1.0} if measure == "change" else {}
-        panels.add(
-            panel, *cells(shade, text, [[words.decimal(e) for e in row] for row in found], **look)
-        )
+        found = [row(regime, mode) for regime in regimes]
+        shade = np.array([[each.mean for each in values.values()] for values in found])
+        text = [["–" if np.isnan(v) else format(v, spec) for v in values] for values in shade]
+        hover = [[words.decimal(each) for each in values.values()] for values in found]
+        panels.add(panel, *cells(shade, text, hover, **look))
+        axes.append(named_axis(list(found[0]), "Attack"))
         rows += [
-            {"Attack made": mode, "Regime": words.title(r), **dict(zip(attacks, row, strict=True))}
-            for r, row in zip(regimes, found, strict=True)
+            {"Attack made": mode, "Regime": words.title(regime), **values}
+            for regime, values in zip(regimes, found, strict=True)
         ]
     caption = (
-        f"The recipe's attacks at the training radius ({words.setting(study, study.recipe.attacker.epsilon)}); DeepFool has no radius. "
-        + "The change is the robustness measure of Sauka et al. (Equation 12), from the micro-averaged AUC of verdicts. "
-        * (measure == "change")
-        + "Only the adaptive figures say how robust a model is."
+        f"The recipe's attacks at the training radius ({words.setting(study, epsilon)}); DeepFool "
+        "has no radius. "
+        "Transfer flatters a model, and so can any single attack: the audit is the figure to trust."
     )
+    if study.recipe.attacker.own_labels:
+        caption += (
+            " As in the paper, these attacks take the model's verdicts for labels, so they can "
+            "mend its mistakes."
+        )
+    if measure == "change":
+        caption += (
+            " The change is Equation 12 of Sauka et al., from the micro-averaged AUC of verdicts."
+        )
     drawn = panels.figure(
-        34 * len(regimes),
-        named_axis(attacks, "Attack"),
-        named_axis([*map(words.title, regimes)], down=True),
+        34 * len(regimes), axes, named_axis([*map(words.title, regimes)], down=True)
     )
     return Chart(
         f"{EXCHANGE_MEASURES[measure]}, transferred and adaptive",
         caption,
         with_margins(rows),
-        drawn,
-    )
-
-
-def threats_chart(study: Study) -> Chart:
-    pieces = {
-        r: study.piece(Realism, "realism", r, 0)
-        for r in study.regimes
-        if study.has("realism", r, 0)
-    }
-
-    def under(threat: str) -> Measure:
-        return Measure(
-            f"PGD, {threat}",
-            lambda r: Scores(pieces[r].counts[threat][None], study.schema.benign_index).accuracy,
-        )
-
-    clean = Measure("Clean", lambda regime: clean_scores(study, regime).accuracy[:1])
-    caption = f"Accuracy of the first seed under PGD of 10 steps, at the training radius ({study.recipe.attacker.epsilon:g})."
-    return by_regime(
-        "Accuracy by threat model", caption, list(pieces), [clean, *map(under, reversed(THREATS))]
-    )
-
-
-def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> Chart:
-    ordered = {"Any of these": overall, **dict(sorted(reasons.items(), key=lambda item: -item[1]))}
-    traces = bars(
-        list(ordered.values()),
-        [*map(words.percent, ordered.values())],
-        [GREY, *[ORANGE] * len(reasons)],
-    )
-    names = named_axis(list(ordered), down=True) | {"ticktext": list(ordered)}
-    drawn = figure(
-        traces,
-        80 + 26 * len(ordered),
-        xaxis=rate_axis("Share of changed flows", 1.12),
-        yaxis=names,
-        margin={"l": 8, "r": 8, "t": 4, "b": 8},
-    )
-    caption = "What the changed rows break. Every real flow of the dataset that they came from obeys each of these."
-    return Chart(
-        title,
-        caption,
-        pd.DataFrame({"Broken": list(ordered), "Share": list(ordered.values())}),
         drawn,
     )
 
@@ -277,7 +242,9 @@ def unseen_chart(study: Study, epsilon: float) -> Chart:
     )
     return by_regime(
         "Known and unseen attack types",
-        f"The share of attack flows that raise an alert: {known:,} of types that training holds, and {new:,} of types that it lacks. Attacked is the audit's worst case at {words.setting(study, epsilon)}.",
+        f"The share of attack flows that raise an alert: {known:,} of types that training holds, "
+        f"and {new:,} of types that it lacks. Attacked is the audit's worst case at "
+        f"{words.setting(study, epsilon)}.",
         list(study.regimes),
         [
             detected("Known, clean", False, 0),
@@ -285,79 +252,4 @@ def unseen_chart(study: Study, epsilon: float) -> Chart:
             detected("Unseen, clean", True, 0),
             detected("Unseen, attacked", True, level),
         ],
-    )
-
-
-def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
-    panels, rows = (
-        Panels([*map(words.title, study.regimes)], 3 if len(study.regimes) > 4 else 2, 0.05),
-        [],
-    )
-    chosen = slice(None) if label is None else slice(label, label + 1)
-    for panel, regime in enumerate(study.regimes):
-        pieces = study.over_seeds(Shaping, "shaping", regime)
-        pads, slows = pieces[0].pads, pieces[0].slows
-        by_class = np.mean([share(p.evaded[packets], p.support) for p in pieces], 0)
-        rates = np.mean(
-            [share(p.evaded[packets][..., chosen].sum(2), p.support[chosen].sum()) for p in pieces],
-            0,
-        ).T
-        text = [[f"{100 * v:.1f}" if v < 0.1 else f"{100 * v:.0f}" for v in row] for row in rates]
-        panels.add(
-            panel,
-            *cells(rates**0.5, text, [[f"{v:.2%} evade" for v in row] for row in rates], HARMFUL),
-        )
-        rows += [
-            (words.title(regime), study.schema.classes[c], pads[p], slows[s], by_class[p, s, c])
-            for p, s, c in np.ndindex(by_class.shape)
-            if c != study.schema.benign_index
-        ]
-    who = "attack" if label is None else study.schema.classes[label]
-    caption = f"Percent of {who} flows that some padding and slow-down up to these gets scored benign. {PADDED[packets]} padded. The top left is clean. Features are derived; no such traffic was sent."
-    drawn = panels.figure(
-        125,
-        named_axis(pads, "Padding (bytes a packet)"),
-        named_axis([f"×{s:g}" for s in slows], "Slow-down", down=True),
-    )
-    return Chart(
-        "Evasion by shaping",
-        caption,
-        pd.DataFrame(rows, columns=["Regime", "Class", "Padding", "Slow-down", "Evasion"]),
-        drawn,
-    )
-
-
-def raw_radius_table(study: Study, epsilon: float) -> Chart:
-    encoder, medians = study.encoder, np.array(study.manifest.medians)
-    low, high = (
-        encoder.unscale(np.clip(encoder.scale(medians) + side, 0, 1))
-        for side in (-epsilon, epsilon)
-    )
-    features = [study.schema.features[index] for index in encoder.numeric]
-    figures = {
-        "Median": medians,
-        "Down to": np.minimum(low, medians),
-        "Up to": np.maximum(high, medians),
-    }
-    table = pd.DataFrame(
-        {
-            "Feature": [f.name for f in features],
-            **figures,
-            "Unit": [f.unit for f in features],
-            "Meaning": [f.about for f in features],
-        }
-    )
-    shown = table.assign(
-        **{name: [words.amount(round(v, 6)) for v in values] for name, values in figures.items()}
-    )
-    how = (
-        "Scaling is logarithmic, so the reach grows with the value."
-        if encoder.scaling == "log"
-        else "Scaling is linear, so one extreme training value widens the reach for every flow."
-    )
-    return Chart(
-        f"Epsilon {epsilon:g} in raw units",
-        f"How far an attacker can move each feature from its training median. {how}",
-        table,
-        display=shown,
     )

@@ -53,7 +53,7 @@ def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Cha
     low, high = everything.min(0) - 0.1, everything.max(0) + 0.1
 
     def dots(rows: Projection | Spread, chosen: Array, colour: str, cells: int) -> Trace:
-        """One point a cell of a fine grid: the others would lie under it, and only slow the page."""
+        """One point a cell of a fine grid: others would lie under it, and slow the page."""
         index = np.flatnonzero(chosen)
         grid = np.rint((rows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
         index = index[np.unique(grid, axis=0, return_index=True)[1]]
@@ -88,7 +88,11 @@ def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Cha
         axis(f"Component {i + 1} ({part:.0%} of variance)", range=[low[i], high[i]], showgrid=False)
         for i, part in enumerate(original.explained)
     )
-    caption = "Principal components of the original training rows, first seed. Added rows take their source's colour, over the originals in pale grey. A sample is drawn, with rare classes kept."
+    caption = (
+        "Principal components of the original training rows, first seed. Added rows take their "
+        "source's colour, over the originals in pale grey. A sample is drawn, with rare classes "
+        "kept."
+    )
     return Chart("Where the rows lie", caption, pd.concat(tables), panels.figure(250, across, up))
 
 
@@ -118,7 +122,11 @@ def rows_table(study: Study) -> Chart:
         )
         counts[words.title(regime)] = np.rint([*each, each.sum()]).astype(int)
     table = pd.DataFrame({"Class": classes, **counts})
-    caption = "What each regime was trained on, as in Table 4 of Al-Essa et al. These counts are a fifth smaller than a whole training file's, since validation rows are set aside before any row is added."
+    caption = (
+        "What each regime was trained on, as in Table 4 of Al-Essa et al. These counts are a "
+        "fifth smaller than a whole training file's, since validation rows are set aside before "
+        "any row is added."
+    )
     return Chart(
         "Training rows by class",
         caption,
@@ -142,7 +150,10 @@ def yield_table(study: Study) -> Chart:
             "Yield": [words.percent(Estimate.of(s)) for s in shares.T],
         }
     )
-    caption = f"Training rows with a valid counterfactual within L1 distance {np.mean([p.limit or 0 for p in pieces]):.3g}."
+    caption = (
+        "Training rows with a valid counterfactual within L1 distance "
+        f"{np.mean([p.limit or 0 for p in pieces]):.3g}."
+    )
     return Chart("Counterfactuals found", caption, with_margins(rows), display=shown)
 
 

@@ -47,7 +47,10 @@ def training_chart(study: Study) -> Chart:
         dtick="D2",
         tickformat="~r",
     )
-    caption = "First seed. The dot marks the weights that were kept. The robust regimes' losses include rows under attack, at a radius that grows over the first epochs."
+    caption = (
+        "First seed. The dot marks the weights that were kept. The robust regimes' losses include "
+        "rows under attack, at a radius that grows over the first epochs."
+    )
     return Chart("Training curves", caption, table, panels.figure(320, axis("Epoch"), y))
 
 
@@ -68,7 +71,10 @@ def tuning_chart(study: Study) -> Chart:
 
     def told(trial: Trial) -> str:
         each = trial.training
-        return f"{'-'.join(map(str, each.hidden))} units, dropout {each.dropout:.2f}, batch {each.batch_size}, learning rate {each.learning_rate:.1e}"
+        return (
+            f"{'-'.join(map(str, each.hidden))} units, dropout {each.dropout:.2f}, batch "
+            f"{each.batch_size}, learning rate {each.learning_rate:.1e}"
+        )
 
     numbers, losses = table["Trial"], table["Validation loss"]
     traces = [
@@ -87,6 +93,9 @@ def tuning_chart(study: Study) -> Chart:
     cap = f" Networks were capped at {limit:,} parameters." if limit else ""
     caption = f"Hyperopt's TPE. Every regime uses the best trial: {told(best_trial(trials))}.{cap}"
     drawn = figure(
-        traces, 320, xaxis=axis("Trial"), yaxis=axis("Validation loss", type="log", tickformat="~r")
+        traces,
+        320,
+        xaxis=axis("Trial"),
+        yaxis=axis("Validation loss", type="log", dtick="D2", tickformat="~r"),
     )
     return Chart("Tuning trials", caption, table, drawn)

@@ -76,7 +76,7 @@ def _order(lab: Lab, epsilon: float) -> Order:
         sizes = {
             n: f"{n:,}"
             for n in sorted({100, 500, 2000, ATTACKED_ROWS, len(lab.test)})
-            if n <= len(lab.test)
+            if n <= min(len(lab.test), 4 * most if name in _ROWS else n)
         }
         rows = choice(
             "Test flows", sizes, f"rows-{name}" if name in _ROWS else "rows", default=most
@@ -131,7 +131,8 @@ def check_with_art(lab: Lab, outcome: Outcome) -> None:
         order.threat == "realistic"
     )
     st.info(
-        f"On {len(theirs.clean):,} flows ART leaves {words.percent(float(theirs.after.accuracy))} accuracy in "
+        f"On {len(theirs.clean):,} flows ART leaves {words.percent(float(theirs.after.accuracy))} "
+        "accuracy in "
         f"{theirs.seconds:.2f} s, and our engine {words.percent(float(outcome.after.accuracy))} in "
         f"{outcome.seconds:.2f} s. The verdicts agree on {same:.1%} of flows.{rules}",
         icon=":material/fact_check:",
@@ -169,6 +170,7 @@ def audit_controls(lab: Lab, epsilon: float) -> None:
     )
     st.caption(
         md(
-            f"{found.rows:,} test flows in {found.seconds:.1f} s, first seed.{sampled} False alarms on clean traffic: {words.percent(found.false_alarm_rate)}."
+            f"{found.rows:,} test flows in {found.seconds:.1f} s, first seed.{sampled} False "
+            f"alarms on clean traffic: {words.percent(found.false_alarm_rate)}."
         )
     )

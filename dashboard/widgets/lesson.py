@@ -17,7 +17,7 @@ from dashboard.figures.base import Chart
 from dashboard.figures.overview import Measure, by_regime
 from dashboard.figures.plane import plane_chart
 from dashboard.widgets.page import choice, switch
-from dashboard.words import listed, percent, title
+from dashboard.words import listed, percent, setting, title
 
 NEEDS = (BASELINE, "fgsm", "pgd", "hardened", "certified")
 PREFIX = "tour-"  # of every control's key, so that they can be reset together
@@ -29,8 +29,10 @@ def looks_good(lab: Lab) -> Step:
     view = switch("Show", performance.VIEWS[:2], f"{PREFIX}cells")
     scores = clean_scores(lab.study, BASELINE)
     text = (
-        f"This network scores {percent(scores.accuracy.mean())} of {int(scores.support[0].sum()):,} test flows right, "
-        f"and raises a false alarm on {percent(scores.false_alarm_rate.mean())} of the benign ones. "
+        f"This network scores {percent(scores.accuracy.mean())} of "
+        f"{int(scores.support[0].sum()):,} test flows right, "
+        f"and raises a false alarm on {percent(scores.false_alarm_rate.mean())} of the benign "
+        "ones. "
         "Each row is a true class and each column a verdict, so the diagonal is what it gets right."
     )
     return text, performance.regime_confusions(lab.study, [BASELINE], view)
@@ -49,8 +51,10 @@ def breaks(lab: Lab) -> Step:
     )
     scores = attacked_scores(study, BASELINE, epsilon, "pgd")
     text = (
-        "Drag the slider: an attacker may now move each number by that share of its range, and follows the network's gradient. "
-        f"At {epsilon:g}, accuracy is {percent(scores.accuracy.mean())}, and {percent(scores.evasion_rate.mean())} of attack flows pass as benign."
+        "Drag the slider: an attacker may now move each number by that share of its range, and "
+        "follows the network's gradient. "
+        f"At {epsilon:g}, accuracy is {percent(scores.accuracy.mean())}, and "
+        f"{percent(scores.evasion_rate.mean())} of attack flows pass as benign."
     )
     return text, performance.regime_confusions(
         study, [BASELINE], performance.VIEWS[0], ("pgd", epsilon)
@@ -64,7 +68,7 @@ def boundary(lab: Lab) -> Step:
         for p in evading_flows(lab, epsilon)[:_FLOWS]
     }
     flow = flow_at(lab, "test", choice("Flow", names, f"{PREFIX}flow", width=280))
-    regimes = [regime for regime in study.regimes if lab.detector(regime).layers][:9]
+    regimes = lab.at_hand()[:9]
     plane = plane_through(flow, regimes, epsilon)
     end = (
         np.abs(plane.across - plane.path[-1, 1]).argmin(),
@@ -72,8 +76,10 @@ def boundary(lab: Lab) -> Step:
     )
     hold = [title(regime) for regime in regimes if plane.verdicts[regime][end] == flow.y]
     text = (
-        f"An attack wins where a border between verdicts cuts through the dashed box, which is all that epsilon {epsilon:g} allows. "
-        f"At the end of this attack's path, {f'{listed(hold)} still' if hold else 'none of the regimes'} "
+        "An attack wins where a border between verdicts cuts through the dashed box, which is "
+        f"all that epsilon {epsilon:g} allows. "
+        "At the end of this attack's path, "
+        f"{f'{listed(hold)} still' if hold else 'none of the regimes'} "
         f"say{'s' * (len(hold) < 2)} {study.schema.classes[flow.y]}."
     )
     return text, plane_chart(study.schema, plane, epsilon)
@@ -91,8 +97,10 @@ def seems_to_work(lab: Lab) -> Step:
         for each in ("transferred", "adaptive")
     )
     text = (
-        f"The papers add attacked rows once and train again, and on attacks made against the old model the PGD regime scores {percent(transferred)}. "
-        f"A real attacker aims at the new model: flip the switch, and it scores {percent(adaptive)}."
+        "The papers add attacked rows once and train again, and on attacks made against the old "
+        f"model the PGD regime scores {percent(transferred)}. "
+        "A real attacker aims at the new model: flip the switch, and it scores "
+        f"{percent(adaptive)}."
     )
     regimes = [regime for regime in study.regimes if regime in (BASELINE, "fgsm", "pgd", "cf-aug")]
     measures = [
@@ -102,7 +110,13 @@ def seems_to_work(lab: Lab) -> Step:
             lambda regime: exchange_values(study, regime, mode, "pgd", "accuracy"),
         ),
     ]
-    return text, by_regime("Hardened the papers' way", _setting(lab), regimes, measures, bar=44)
+    return text, by_regime(
+        "Hardened the papers' way",
+        f"At {setting(study, study.recipe.attacker.epsilon)}.",
+        regimes,
+        measures,
+        bar=44,
+    )
 
 
 def works(lab: Lab) -> Step:
@@ -120,8 +134,10 @@ def works(lab: Lab) -> Step:
         else "on bounds over the whole box"
     )
     text = (
-        f"Trained {how}, this network keeps {percent(audited)} accuracy at epsilon {epsilon:g} under the worst attack found. "
-        f"The dashed line is a proof: no attack within that radius can push it below {percent(bound[radii(study).index(epsilon)])}."
+        f"Trained {how}, this network keeps {percent(audited)} accuracy at epsilon {epsilon:g} "
+        "under the worst attack found. "
+        "The dashed line is a proof: no attack within that radius can push it below "
+        f"{percent(bound[radii(study).index(epsilon)])}."
     )
     return text, robustness.band_chart(study, "accuracy", epsilon, [BASELINE, regime])
 
@@ -136,14 +152,10 @@ def shifts(lab: Lab) -> Step:
     fell = int(np.argmax(np.where(before <= 5, after - before, -np.inf)))
     text = (
         "Shuffle one feature, and the rise in the loss tells how much a model leans on it. "
-        f"Of the baseline's top five, {study.encoder.features[fell]} loses most in {title(regime)}: it goes from rank {before[fell]} to {after[fell]}."
+        f"Of the baseline's top five, {study.encoder.features[fell]} loses most in "
+        f"{title(regime)}: it goes from rank {before[fell]} to {after[fell]}."
     )
     return text, explanations.rank_chart(study, None, [BASELINE, regime], top=10)
-
-
-def _setting(lab: Lab) -> str:
-    attacker = lab.study.recipe.attacker
-    return f"Epsilon {attacker.epsilon:g}, {attacker.threat} threat model."
 
 
 STEPS: dict[str, tuple[str, Callable[[Lab], Step]]] = {

@@ -88,6 +88,7 @@ def _epsilon(study: Study) -> float:
         bind="query-params",
     )
     st.caption(
-        f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · {words.count(max(study.regimes.values()), 'seed')}"
+        f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · "
+        f"{words.count(max(study.regimes.values()), 'seed')}"
     )
     return chosen if isinstance(chosen, float) and chosen in grid else trained

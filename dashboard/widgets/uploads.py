@@ -144,7 +144,8 @@ def _schema_editor(draft: Draft, key: str) -> Schema:
         {text: name for name, text in figures.MOVES.items()},
     )
     st.caption(
-        "Check each column's kind, and what a realistic attacker can do to it. Double-click a cell to change it."
+        "Check each column's kind, and what a realistic attacker can do to it. Double-click a "
+        "cell to change it."
     )
     edited = st.data_editor(
         pd.DataFrame(

@@ -32,9 +32,12 @@ from core.studies.summary import clean_scores
 COLUMNS = (BASELINE, "fgsm", "pgd", "cf-aug")
 READINGS = (
     'PGD\'s "step size" of 10 is read as 10 steps, each of 2.5 × radius / steps.',
-    "The text keeps a counterfactual's label, but Table 4 takes U2R from 11 rows to 466, which that cannot give. CF-Aug keeps the label; CF-Flip takes the flipped class.",
-    "No generator or distance limit is named. Ours searches by encoded L1 distance under the dataset's rules, with the limit that yields the paper's 16% of training rows.",
-    "Validation rows are set aside before any row is added, so our counts are a fifth smaller than Table 4's.",
+    "The text keeps a counterfactual's label, but Table 4 takes U2R from 11 rows to 466, which "
+    "that cannot give. CF-Aug keeps the label; CF-Flip takes the flipped class.",
+    "No generator or distance limit is named. Ours searches by encoded L1 distance under the "
+    "dataset's rules, with the limit that yields the paper's 16% of training rows.",
+    "Validation rows are set aside before any row is added, so our counts are a fifth smaller "
+    "than Table 4's.",
     "One dropout and one batch normalisation sit before the last of the three hidden layers.",
     "Figures 2 and 4 were not available, so the claims that the prose makes of them are judged.",
     "Table 4's last CICIDS17 column sums to 147,323, not the printed 147,296.",
@@ -53,7 +56,8 @@ def check(study: Study) -> list[Checked]:
         ),
         Checked(
             "Table 4: training rows",
-            f"Agrees within {_COUNT_TOLERANCE:.0%}. Ours are scaled up by a quarter, for the validation rows that we set aside.",
+            f"Agrees within {_COUNT_TOLERANCE:.0%}. Ours are scaled up by a quarter, for the "
+            "validation rows that we set aside.",
             tuple(_table4(study, paper)),
         ),
         Checked(

@@ -82,7 +82,7 @@ def needing(
     theirs: float | str,
     check: Callable[[], tuple[Estimate | str, bool, str]],
 ) -> Check:
-    """`check` gives our figure, whether it agrees, and why. It runs only if the regimes are trained."""
+    """`check` gives our figure, whether it agrees, and why. It needs `regimes` trained."""
     if missing := [REGIMES[name].title for name in regimes if name not in study.regimes]:
         return Check(what, theirs, "", NOT_COMPARABLE, f"The study lacks {', '.join(missing)}.")
     ours, agrees, why = check()
@@ -107,7 +107,7 @@ def beats(pairs: Mapping[str, tuple[Array, Array]]) -> tuple[str, bool, str]:
     name = min(leads, key=lambda each: (clear[each], leads[each].mean))
     lead, holds = leads[name], all(clear.values())
     ours = (
-        f"{sum(clear.values())} of {len(clear)} comparisons hold"
+        f"{sum(clear.values())} of {len(clear)} hold"
         if len(clear) > 1
         else "Holds"
         if holds

@@ -30,9 +30,13 @@ from core.studies.summary import clean_scores, exchange_values
 MODES = ("transferred", "adaptive")
 CLASSICAL = ("decision-tree", "random-forest", "linear-svm")
 READINGS = (
-    "The paper does not say whether hardened models were attacked themselves (adaptive) or shown attacks made against the baseline (transferred). Both stand beside its figure.",
-    "Its AUC of 0.87 at accuracy 0.79 is what hard verdicts give, so those are compared. The AUC of probabilities is in the ROC curves.",
-    "Epochs, batch size, PGD's step and the attacks' labels are not stated. We stop early on validation loss, and take ART's defaults: a step of 0.1, and the model's own predictions as labels.",
+    "The paper does not say whether hardened models were attacked themselves (adaptive) or shown "
+    "attacks made against the baseline (transferred). Both stand beside its figure.",
+    "Its AUC of 0.87 at accuracy 0.79 is what hard verdicts give, so those are compared. The AUC "
+    "of probabilities is in the ROC curves.",
+    "Epochs, batch size, PGD's step and the attacks' labels are not stated. We stop early on "
+    "validation loss, and take ART's defaults: a step of 0.1, and the model's own predictions as "
+    "labels.",
     "Tables 2 and 3 disagree on buffer_overflow; it is U2R here.",
     "Table 8's −13.65% works out to −12.64% from the AUCs beside it.",
 )

@@ -1,0 +1,157 @@
+"""Charts of what each kind of attacker can do."""
+
+import numpy as np
+import pandas as pd
+
+from core.attacks.shaping import PADDED
+from core.attacks.threats import THREATS
+from core.metrics import Scores, share
+from core.studies.scoring import Realism, Shaping
+from core.studies.store import Study
+from core.studies.summary import (
+    clean_scores,
+)
+from dashboard import words
+from dashboard.figures.base import (
+    GREY,
+    HARMFUL,
+    ORANGE,
+    Chart,
+    Panels,
+    bars,
+    cells,
+    figure,
+    named_axis,
+    plain,
+    rate_axis,
+)
+from dashboard.figures.overview import Measure, by_regime
+
+
+def threats_chart(study: Study) -> Chart:
+    pieces = {
+        r: study.piece(Realism, "realism", r, 0)
+        for r in study.regimes
+        if study.has("realism", r, 0)
+    }
+
+    def under(threat: str) -> Measure:
+        return Measure(
+            f"PGD, {threat}",
+            lambda r: Scores(pieces[r].counts[threat][None], study.schema.benign_index).accuracy,
+        )
+
+    clean = Measure("Clean", lambda regime: clean_scores(study, regime).accuracy[:1])
+    caption = (
+        "Accuracy of the first seed under PGD of 10 steps, at the training radius "
+        f"({study.recipe.attacker.epsilon:g})."
+    )
+    return by_regime(
+        "Accuracy by threat model", caption, list(pieces), [clean, *map(under, reversed(THREATS))]
+    )
+
+
+def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> Chart:
+    ordered = {"Any of these": overall, **dict(sorted(reasons.items(), key=lambda item: -item[1]))}
+    traces = bars(
+        list(ordered.values()),
+        [*map(words.percent, ordered.values())],
+        [GREY, *[ORANGE] * len(reasons)],
+    )
+    names = named_axis(list(ordered), down=True) | {"ticktext": [*map(plain, ordered)]}
+    drawn = figure(
+        traces,
+        80 + 26 * len(ordered),
+        xaxis=rate_axis("Share of changed flows", 1.12),
+        yaxis=names,
+        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+    )
+    caption = (
+        "What the changed rows break. Every real flow of the dataset that they came from obeys "
+        "each of these."
+    )
+    return Chart(
+        title,
+        caption,
+        pd.DataFrame({"Broken": list(ordered), "Share": list(ordered.values())}),
+        drawn,
+    )
+
+
+def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
+    panels, rows = (
+        Panels([*map(words.title, study.regimes)], 3 if len(study.regimes) > 4 else 2, 0.05),
+        [],
+    )
+    chosen = slice(None) if label is None else slice(label, label + 1)
+    for panel, regime in enumerate(study.regimes):
+        pieces = study.over_seeds(Shaping, "shaping", regime)
+        pads, slows = pieces[0].pads, pieces[0].slows
+        by_class = np.mean([share(p.evaded[packets], p.support) for p in pieces], 0)
+        rates = np.mean(
+            [share(p.evaded[packets][..., chosen].sum(2), p.support[chosen].sum()) for p in pieces],
+            0,
+        ).T
+        text = [[f"{100 * v:.1f}" if v < 0.1 else f"{100 * v:.0f}" for v in row] for row in rates]
+        panels.add(
+            panel,
+            *cells(rates**0.5, text, [[f"{v:.2%} evade" for v in row] for row in rates], HARMFUL),
+        )
+        rows += [
+            (words.title(regime), study.schema.classes[c], pads[p], slows[s], by_class[p, s, c])
+            for p, s, c in np.ndindex(by_class.shape)
+            if c != study.schema.benign_index
+        ]
+    who = "attack" if label is None else study.schema.classes[label]
+    caption = (
+        f"Percent of {who} flows that some padding and slow-down up to these gets scored benign. "
+        f"{PADDED[packets]} padded. The top left is clean. Features are derived; no such traffic "
+        "was sent."
+    )
+    drawn = panels.figure(
+        125,
+        named_axis(pads, "Padding (bytes a packet)"),
+        named_axis([f"×{s:g}" for s in slows], "Slow-down", down=True),
+    )
+    return Chart(
+        "Evasion by shaping",
+        caption,
+        pd.DataFrame(rows, columns=["Regime", "Class", "Padding", "Slow-down", "Evasion"]),
+        drawn,
+    )
+
+
+def raw_radius_table(study: Study, epsilon: float) -> Chart:
+    encoder, medians = study.encoder, np.array(study.manifest.medians)
+    low, high = (
+        encoder.unscale(np.clip(encoder.scale(medians) + side, 0, 1))
+        for side in (-epsilon, epsilon)
+    )
+    features = [study.schema.features[index] for index in encoder.numeric]
+    figures = {
+        "Median": medians,
+        "Down to": np.minimum(low, medians),
+        "Up to": np.maximum(high, medians),
+    }
+    table = pd.DataFrame(
+        {
+            "Feature": [f.name for f in features],
+            **figures,
+            "Unit": [f.unit for f in features],
+            "Meaning": [f.about for f in features],
+        }
+    )
+    shown = table.assign(
+        **{name: [words.amount(round(v, 6)) for v in values] for name, values in figures.items()}
+    )
+    how = (
+        "Scaling is logarithmic, so the reach grows with the value."
+        if encoder.scaling == "log"
+        else "Scaling is linear, so one extreme training value widens the reach for every flow."
+    )
+    return Chart(
+        f"Epsilon {epsilon:g} in raw units",
+        f"How far an attacker can move each feature from its training median. {how}",
+        table,
+        display=shown,
+    )
