@@ -61,6 +61,8 @@ def _is_text(column: pa.Array) -> bool:
 
 
 def _defused(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if not _is_text(column):
         return column
     risky = pc.match_substring_regex(column, _FORMULA)

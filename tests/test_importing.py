@@ -110,6 +110,37 @@ def test_the_user_is_warned_of_twins_giveaways_and_tiny_classes(add):
     assert "Rare" in dataset.schema.classes and dataset.overlap() == 0
 
 
+def test_an_empty_cell_does_not_hide_a_timestamp(add):
+    seen = np.append(np.nan, 1.7e9 + 3.5 * np.arange(599))
+    assert add(TABLE.assign(seen=seen)).about.left_out["seen"] == "a timestamp"
+
+
+def test_a_question_mark_is_no_class(add):
+    dataset = add(TABLE.assign(label=["?", *TABLE["label"][1:]]))
+    assert dataset.about.dropped == {"Has no label": 1} and len(dataset.schema.classes) == 3
+
+
+def test_numbers_that_became_categories_are_pointed_out(add):
+    dataset = add(TABLE.assign(delay=[1, "01", 2, 3, "slow"] * 120))
+    assert dataset.schema["delay"].categories == ("1", "2", "3", "slow")
+    assert "120 cells are text such as 'slow'" in dataset.about.warnings[0]
+
+
+def test_files_of_one_name_keep_a_checksum_each(tmp_path):
+    paths = [tmp_path / day / "conn.csv" for day in "ab"]
+    for path in paths:
+        path.parent.mkdir()
+        TABLE.to_csv(path)
+    assert list(gather(paths).checksums) == ["conn.csv", "conn.csv (file 2)"]
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p"])
+def test_times_are_ordered_however_they_are_written(add, form):
+    times = pd.date_range("2024-03-30", periods=600, freq="2min" if "Y" not in form else "h")
+    table = TABLE.assign(timestamp=times.strftime(form), rank=7 * np.arange(600))
+    assert add(table, split_time="timestamp").test.raw[:, -1].min() == 7 * 480
+
+
 def test_many_categories_are_capped(add):
     dataset = add(TABLE.assign(app=[f"app{n % 150}" for n in range(600)]))
     assert len(dataset.schema["app"].categories) == 100

@@ -4,8 +4,11 @@ import csv
 import gzip
 import io
 import zipfile
+from functools import partial
+from unicodedata import normalize
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -34,15 +37,19 @@ def written(write):
 def zipped(buffer):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("README.txt", "Exported flows")
-        archive.writestr("day/1.csv", HEADER + "".join(LINES[:100]))
+        archive.writestr("./day/1.csv", HEADER + "".join(LINES[:100]))
         archive.writestr(
             "day/2.csv.gz", gzip.compress(TABLE[100:].iloc[:, ::-1].to_csv(index=False).encode())
         )
 
 
-def workbook(buffer):
-    import pandas as pd
+def packed(name, buffer, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(name, CSV)
+        archive.getinfo(name).compress_type = method
 
+
+def workbook(buffer):
     with pd.ExcelWriter(buffer, engine="openpyxl") as book:
         pd.DataFrame({"About": ["Flows"], "By": ["a sensor"]}).to_excel(
             book, sheet_name="Cover", index=False
@@ -76,6 +83,15 @@ FORMS = {
     "empty rows": HEADER + "\n,,,,,,,\n".join(LINES) + "\n\n",
     "joined files": HEADER + "".join(LINES[:50]) + HEADER + "".join(LINES[50:]),
     "trailing separator": HEADER + "".join(LINES).replace("\n", ",\n"),
+    "trailing tab": (HEADER + "".join(LINES).replace("\n", ",\n")).replace(",", "\t"),
+    "R's row names": HEADER + "".join(f"{n + 1},{line}" for n, line in enumerate(LINES)),
+    "spaces and quotes": TABLE.to_csv(index=False, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "final stops": HEADER + "".join(LINES[:200]) + "".join(LINES[200:]).replace("\n", ".\n"),
+    "decomposed accents": HEADER + "".join(LINES[:200]) + normalize("NFD", "".join(LINES[200:])),
+    "total": CSV + "Total,,,,9.5,1000,200,300\n",
+    "parquet durations": written(
+        TABLE.assign(duration=pd.to_timedelta((1e6 * TABLE["duration"]).round(), "us")).to_parquet
+    ),
     "pandas index": TABLE.to_csv(),
     "gzip": gzip.compress(CSV.encode()),
     "zip": written(zipped),
@@ -133,6 +149,38 @@ def test_an_ambiguous_number_is_named_and_can_be_settled(tmp_path):
     assert [draft_of(tmp_path, text, decimal=mark).raw[0, 1] for mark in ",."] == [1.1, 1100]
 
 
+def test_a_rare_fraction_settles_the_decimal_mark(tmp_path):
+    table = TABLE.assign(duration=["7", "1,5", *["7"] * 298])
+    assert draft_of(tmp_path, table.to_csv(index=False, sep=";")).raw[1, 1] == 1.5
+
+
+def test_a_comma_is_no_thousands_separator_next_to_a_decimal_comma():
+    assert read_numbers(pa.array(["1,5", "1,500", "2"]), ".").unreadable.tolist() == [1, 1, 0]
+
+
+def test_a_zeek_set_is_not_taken_for_a_number(tmp_path):
+    table = TABLE.drop(columns="duration").assign(ports="80,443")
+    text = "#fields\t" + table.to_csv(index=False, sep="\t")
+    assert len(draft_of(tmp_path, text).y) == 300
+
+
+def test_excel_numbers_keep_their_value_under_a_decimal_comma(tmp_path):
+    table = TABLE.assign(duration=[1.234, "2,5", "1.234"] * 100)
+    draft = draft_of(tmp_path, written(partial(table.to_excel, index=False)), decimal=",")
+    assert draft.raw[:3, 1].tolist() == [1.234, 2.5, 1234]
+
+
+def test_no_sheet_of_flows_is_skipped(tmp_path):
+    def book(second, buffer):
+        with pd.ExcelWriter(buffer, engine="openpyxl") as sheets:
+            for name, table in (("A", TABLE[:200]), ("B", second), ("Sums", TABLE.describe())):
+                table.to_excel(sheets, sheet_name=name, index=False)
+
+    assert len(draft_of(tmp_path, written(partial(book, TABLE[200:]))).y) == 300
+    with pytest.raises(HardsightError, match=r"sheet B.*remark"):
+        draft_of(tmp_path, written(partial(book, TABLE[200:].assign(remark="x"))))
+
+
 def test_nsl_kdd_needs_no_header(tmp_path):
     rows = [
         [n % 9, "tcp", "http", "SF", 10 * n, *[0] * 36, ("normal", "smurf")[n % 2], 21]
@@ -176,6 +224,15 @@ def test_every_cicflowmeter_release_gets_the_same_names():
         (gzip.compress(CSV.encode())[:500], "cut short"),
         (written(TABLE.to_parquet)[:500], "damaged"),
         (b"PK\x03\x04nothing", "damaged"),
+        (written(partial(packed, "xl/workbook.xml")), "damaged Excel"),
+        (written(partial(packed, "flows.csv", method=9)), "Unpack it"),
+        ('{"ts":1,"proto":"tcp"}\n' * 5, "JSON"),
+        (CSV.replace(",Scan", ',"Scan', 1), "'Scan' is not closed"),
+        (CSV + TABLE.iloc[:, ::-1].to_csv(index=False), "another order"),
+        (FORMS["zeek"] + "#fields\t" + "\t".join(TABLE.columns[::-1]), "different #fields"),
+        (HEADER + "".join(LINES).replace("\n", ",x\n"), "missing name"),
+        (TABLE.assign(rate="2,5", size=0.5).to_csv(sep=";"), "'rate' holds '2,5'.*--decimal ,"),
+        ("\n" * 300_000, "no table"),
         ("1,2,3\n4,5,6\n", "no header"),
         (CSV.replace("label", "verdict"), "no column 'label'"),
         (CSV.replace("Normal", "Fine"), "labels are"),

@@ -84,6 +84,18 @@ def test_every_row_comes_back_with_a_verdict_or_a_reason(demo, flows, score):
     assert "does not look like" not in " ".join(score(flows)[1].warnings(demo.study))
 
 
+def test_an_empty_column_and_unknown_labels_are_pointed_out(demo, flows, score):
+    told = score(flows[:4].assign(ttl="", label=["Benign.", "Worm"] * 2))[1].warnings(demo.study)
+    assert "Empty in every row, and so read as 0: ttl." in told
+    assert "leaves out 2 rows" in " ".join(told)
+
+
+def test_a_row_with_unset_counts_is_scored_and_a_total_is_not(flows, score):
+    table = flows[:3].assign(**dict.fromkeys(flows.columns[1:8], "-"))
+    out, _ = score(table.assign(service=["web", "web", "Total"]))
+    assert out["problem"].tolist() == ["", "", "the row is a total, not a flow"]
+
+
 def test_a_missing_column_is_named_and_the_earlier_output_is_kept(flows, score, tmp_path, demo):
     score(flows)
     kept = (tmp_path / "out.csv").read_bytes()
@@ -133,6 +145,10 @@ def test_no_cell_becomes_a_formula(flows, score):
     assert [
         row[0] for row in csv.reader(io.StringIO(to_csv(pd.DataFrame({"@x": texts})).decode()))
     ] == ["'@x", *safe]
+
+
+def test_a_categorical_column_holds_no_formula():
+    assert to_csv(pd.DataFrame({"a": pd.Categorical(["=1,2"])})) == b'a\n"\'=1,2"\n'
 
 
 def test_latex_keeps_names_as_text():

@@ -51,6 +51,9 @@ def free_folder(name: str, replacing: bool = False) -> Path:
 
 def save_imported(draft: "Draft", schema: Schema | None = None, replacing: bool = False) -> Dataset:
     """Store the draft, if it makes a usable dataset. It appears whole or not at all."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()  # it holds on to the parsed file's memory otherwise
     folder, dataset = free_folder(draft.about.name, replacing), draft.dataset(schema)
     new, old = (folder.with_name(f".{uuid.uuid4().hex}") for _ in range(2))
     try:

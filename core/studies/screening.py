@@ -36,10 +36,11 @@ _MOST_HOSTS = 100_000
 class Tally:
     """Counts that add up over chunks."""
 
-    totals: Counter[str] = field(default_factory=Counter)  # rows, scored, strange, empty, ...
+    totals: Counter[str] = field(default_factory=Counter)  # rows, scored, strange, labelled, ...
     predictions: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)  # feature -> cells
     outside: Counter[str] = field(default_factory=Counter)
+    empty: Counter[str] = field(default_factory=Counter)
     meters: Counter[str] = field(default_factory=Counter)  # which CICFlowMeter -> rows
     alerts: Counter[tuple[str, str]] = field(default_factory=Counter)  # (host, class) -> rows
 
@@ -60,7 +61,7 @@ class Tally:
             "accuracy": totals["right"] / totals["labelled"] if totals["labelled"] else None,
             "unseen_categories": dict(self.unseen),
             "out_of_range": dict(self.outside),
-            "empty_cells": totals["empty"],
+            "empty_cells": self.empty.total(),
             "warnings": self.warnings(study),
         }
 
@@ -71,14 +72,23 @@ class Tally:
         if totals["strange"] > _STRANGE_SHARE * totals["scored"]:
             worst = ", ".join(name for name, _ in (self.unseen + self.outside).most_common(3))
             found.append(
-                f"This file does not look like the training data: {totals['strange'] / totals['scored']:.0%} of "
-                f"its rows hold an unseen category or a value outside the training range, most often in {worst}."
+                "This file does not look like the training data: "
+                f"{totals['strange'] / totals['scored']:.0%} of its rows hold an unseen category "
+                f"or a value outside the training range, most often in {worst}."
+            )
+        if blank := [name for name, count in self.empty.items() if count == totals["rows"]]:
+            found.append(f"Empty in every row, and so read as 0: {', '.join(blank)}.")
+        if totals["labelled"] and totals["other labels"]:
+            found.append(
+                f"The accuracy leaves out {totals['other labels']:,} rows whose label is not one "
+                "of the model's classes."
             )
         meter = max(self.meters, key=lambda name: self.meters[name], default="")
         if trained and meter and meter != trained:
             found.append(
-                f"This file comes from the {meter} CICFlowMeter, and the model was trained on flows from the "
-                f"{trained} one. They compute several features differently, so the verdicts are unreliable."
+                f"This file comes from the {meter} CICFlowMeter, and the model was trained on "
+                f"flows from the {trained} one. They compute several features differently, so "
+                "the verdicts are unreliable."
             )
         if study.manifest.about.simulated:
             found.append("The model was trained on simulated flows.")
@@ -168,7 +178,6 @@ class _Scorer:
         tally.totals.update(
             rows=len(chunk),
             scored=int((~failed).sum()),
-            empty=matched.empty,
             strange=int((matched.strange & ~failed).sum()),
         )
         tally.predictions.update(
@@ -180,7 +189,7 @@ class _Scorer:
                 )
             )
         )
-        tally.unseen, tally.outside = matched.unseen, matched.outside
+        tally.unseen, tally.outside, tally.empty = matched.unseen, matched.outside, matched.empty
         if self.study.manifest.about.meter and self.matcher.complete and not failed.all():
             tally.meters[meter_of(schema, matched.raw[~failed][:1000])] = len(chunk)
         self._count_rest(chunk, predicted, failed, tally)
@@ -201,6 +210,7 @@ class _Scorer:
             y = np.array([self.classes.get(category_key(text), -1) for text in texts])[codes]
             known = (y >= 0) & ~failed
             tally.totals.update(labelled=int(known.sum()), right=int((y == predicted)[known].sum()))
+            tally.totals["other labels"] = int(((y < 0) & ~failed).sum())
         if self.host is not None:
             hosts, codes = read_texts(chunk.columns[self.host])
             alerts = (predicted != schema.benign_index) & ~failed

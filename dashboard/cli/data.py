@@ -113,6 +113,5 @@ def add(
         *(f"Warning: {warning}" for warning in about.warnings),
     ):
         say(line)
-    say(
-        f"\nEdit {folder / SCHEMA} to correct a kind or what an attacker may move.\nNext: hardsight train {name}"
-    )
+    say(f"\nEdit {folder / SCHEMA} to correct a kind or what an attacker may move.")
+    say(f"Next: hardsight train {name}")

@@ -41,14 +41,17 @@ class Draft(Record):
         _check_sides(schema, train, validation, test)
         _replace_infinities(train, validation, test)
         dataset = Dataset(self.about, schema, train, validation, test)
-        warnings = (*self.about.warnings, *_warnings(dataset, groups, self.y))
+        overlap = int(np.isin(groups[parts[2]], groups[np.concatenate(parts[:2])]).sum())
+        found = _warnings(dataset, groups, self.y, overlap)
+        warnings = (*self.about.warnings, *found)
         return replace(dataset, about=replace(self.about, dropped=dropped, warnings=warnings))
 
     def _under(self, schema: Schema) -> tuple[Schema, Array]:
         """Check an edited schema against the rows, and recode what it made categorical."""
         if (schema.names, schema.classes) != (self.schema.names, self.schema.classes):
             raise HardsightError(
-                "The schema must keep its features and classes, in their order. Set 'modelled' to false to leave a feature out."
+                "The schema must keep its features and classes, in their order. "
+                "Set 'modelled' to false to leave a feature out."
             )
         if not any(f.modelled and f.kind != "categorical" for f in schema.features):
             raise HardsightError(
@@ -93,7 +96,8 @@ def _as_category(feature: Feature, values: Array) -> tuple[Feature, Array]:
 def _still_category(now: Feature, before: Feature) -> Feature:
     if now.kind != "categorical":
         raise HardsightError(
-            f"'{now.name}' holds categories, such as '{before.categories[0]}', so it cannot be {now.kind}."
+            f"'{now.name}' holds categories, such as '{before.categories[0]}', "
+            f"so it cannot be {now.kind}."
         )
     return replace(now, categories=before.categories)
 
@@ -133,21 +137,23 @@ def _replace_infinities(train: Flows, *others: Flows) -> None:
             flows.raw[:, index] = np.nan_to_num(flows.raw[:, index], **ends)
 
 
-def _warnings(dataset: Dataset, groups: Array, y: Array) -> list[str]:
+def _warnings(dataset: Dataset, groups: Array, y: Array, overlap: int) -> list[str]:
     schema, found = dataset.schema, []
     for side, counts in dataset.class_counts().items():
         if absent := [
             name for name, count in zip(schema.classes, counts, strict=True) if not count
         ]:
             found.append(
-                f"No {side} rows of: {', '.join(absent)}. Too few distinct rows, or the chosen split has none there."
+                f"No {side} rows of: {', '.join(absent)}. "
+                "Too few distinct rows, or the chosen split has none there."
             )
     _, first, member = np.unique(groups, return_index=True, return_inverse=True)
     if twins := int(np.isin(member, member[y != y[first][member]]).sum()):
         found.append(
-            f"{twins:,} rows have an identical twin with another label, so no model can get them all right."
+            f"{twins:,} rows have an identical twin with another label, "
+            "so no model can get them all right."
         )
-    if overlap := dataset.overlap():
+    if overlap:
         found.append(
             f"{overlap:,} rows of the test file also occur in training, which flatters the scores."
         )
@@ -161,6 +167,7 @@ def _warnings(dataset: Dataset, groups: Array, y: Array) -> list[str]:
     best = max(powers, key=lambda name: powers[name])
     if powers[best] >= _NEARLY and 1 - powers[best] < (1 - commonest) / 4:
         found.append(
-            f"'{best}' alone gives the label of {powers[best]:.1%} of rows. A model may learn little else."
+            f"'{best}' alone gives the label of {powers[best]:.1%} of rows. "
+            "A model may learn little else."
         )
     return found

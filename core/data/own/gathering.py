@@ -1,6 +1,5 @@
 """Read files into memory, column by column, before anything is decided about them."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -11,10 +10,10 @@ import pyarrow as pa
 
 from core.blocks import map_stream
 from core.data.reading import limits
-from core.data.reading.cells import category_key, category_name, read_numbers, read_texts
+from core.data.reading.cells import category_key, category_name, read_numbers
 from core.data.reading.files import open_tables, reading
 from core.data.reading.names import key
-from core.data.reading.table import Chunk, Table
+from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
 from core.files import sha256
 from core.records import Array
@@ -47,17 +46,18 @@ class Column:
         )
 
     @cached_property
-    def _counts(self) -> tuple[int, int]:
+    def counts(self) -> tuple[int, int]:
+        """How many cells are numbers, and how many are other text."""
         numbers = sum(int((~np.isnan(p.values)).sum()) for p in self.parts if p.values is not None)
         return numbers, sum(int(p.unreadable.sum()) for p in self.parts if p.unreadable is not None)
 
     @property
     def is_empty(self) -> bool:
-        return not sum(self._counts)
+        return not sum(self.counts)
 
     @property
     def is_numeric(self) -> bool:
-        return self._counts[0] >= _MOSTLY * sum(self._counts)
+        return self.counts[0] >= _MOSTLY * sum(self.counts)
 
     def sample(self, count: int = 1000) -> list[str]:
         """Some cells that are not numbers."""
@@ -67,23 +67,23 @@ class Column:
                 found += part.cells.filter(part.unreadable)[:count].to_pylist()
         return found[:count]
 
+    def texts(self) -> pa.Array:
+        """Every cell as text, dictionary-encoded."""
+        parts = [pa.array(p.values) if p.cells is None else p.cells for p in self.parts]
+        whole = pa.chunked_array([part.cast(pa.large_string()) for part in parts])
+        return whole.dictionary_encode().combine_chunks()
+
     def categories(self) -> tuple[list[str], Array]:
-        """The distinct values in order, each in its commonest spelling, and each cell's position."""
-        spellings: dict[str, Counter[str]] = {}
-        coded = []
-        for part in self.parts:
-            texts, codes = read_texts(pa.array(part.values) if part.cells is None else part.cells)
-            keys = [category_key(text, self.name) for text in texts]
-            for each, text, count in zip(
-                keys, texts, np.bincount(codes, minlength=len(texts)), strict=True
-            ):
-                spellings.setdefault(each, Counter())[category_name(text)] += count
-            coded.append((keys, codes))
+        """The distinct values in order, in their commonest spellings, and each cell's position."""
+        coded = self.texts()
+        texts = [" ".join(text.split()) for text in coded.dictionary.to_pylist()]
+        keys, codes = [category_key(text, self.name) for text in texts], coded.indices.to_numpy()
+        spellings: dict[str, str] = {}
+        for index in np.argsort(-np.bincount(codes), kind="stable").tolist():
+            spellings.setdefault(keys[index], texts[index])
         place = {each: index for index, each in enumerate(sorted(spellings))}
-        placed = [
-            np.array([place[each] for each in keys], np.int32)[codes] for keys, codes in coded
-        ]
-        return [spellings[each].most_common(1)[0][0] for each in place], np.concatenate(placed)
+        placed = np.array([place[each] for each in keys], np.int32)
+        return [category_name(spellings[each]) for each in place], placed[codes]
 
 
 @dataclass(eq=False)
@@ -91,6 +91,7 @@ class Gathered:
     columns: dict[str, Column] = field(default_factory=dict)
     ends: list[int] = field(default_factory=list)  # the row count after each file
     malformed: list[int] = field(default_factory=list)  # rows with too few cells, or too many
+    totals: list[int] = field(default_factory=list)  # rows that sum up the others
     repeated_headers: int = 0
     repeated_names: list[str] = field(default_factory=list)
     renamed: bool = False
@@ -110,7 +111,10 @@ def gather(paths: Sequence[Path], decimal: str | None = None) -> Gathered:
         if found.rows == before:
             raise HardsightError(f"{path.name} holds no rows.")
         found.ends.append(found.rows)
-        found.checksums[path.name] = sha256(path)
+        name = path.name
+        if name in found.checksums:  # as with each day's conn.log
+            name += f" (file {len(found.ends)})"
+        found.checksums[name] = sha256(path)
     return found
 
 
@@ -137,7 +141,8 @@ def _add_table(found: Gathered, table: Table) -> None:
             f"{table.source} and the first file differ in their columns: {', '.join(odd[:10])}."
         )
     for chunk, parts in map_stream(partial(_read, table.decimal), table.parts):
-        found.malformed += [found.rows + row for row in chunk.problems]
+        for row, why in chunk.problems.items():
+            (found.totals if why == TOTAL else found.malformed).append(found.rows + row)
         found.repeated_headers += chunk.repeated_headers
         found.rows += len(chunk)
         limits.check(found.rows, limits.ROWS, "rows", "The data")

@@ -1,5 +1,6 @@
 """Decide what gathered columns mean, and keep count of everything that is changed or left out."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -9,8 +10,9 @@ from core.data.dataset import About
 from core.data.own import inference, splitting
 from core.data.own.draft import Draft, finite_sample
 from core.data.own.gathering import Column, Gathered
+from core.data.own.times import time_order
 from core.data.reading import limits, names
-from core.data.reading.cells import EMPTY, category_key
+from core.data.reading.cells import EMPTY, category_key, other_mark
 from core.data.schema import Feature, Schema
 from core.errors import HardsightError
 from core.records import Array
@@ -99,6 +101,7 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
         left_out=left_out,
         repairs=dict(+repairs),
         notes=_notes(found, schema, choices),
+        warnings=_text_warnings([each for each in columns if each.name not in left_out]),
         label=label,
         meter=inference.meter_of(schema, sample),
     )
@@ -129,6 +132,8 @@ def _feature_columns(
         if name == label or (column.is_empty and name.startswith("Unnamed: ")):
             continue
         why = asked.get(name) or ("empty" if column.is_empty else None)
+        if not why and name not in kept:
+            _check_decimal_mark(column)
         if why := why or (None if name in kept else inference.identifier(column)):
             left_out[name] = why
         else:
@@ -136,10 +141,36 @@ def _feature_columns(
     return columns, left_out
 
 
+def _check_decimal_mark(column: Column) -> None:
+    """Numbers with the other mark would otherwise pass for categories, or for ids."""
+    cells = [] if column.is_numeric else column.sample()
+    for decimal, other in (".,", ",."):
+        odd = [cell for cell in cells if re.match(other_mark(decimal), cell)]
+        if 2 * len(odd) > len(cells):
+            raise HardsightError(
+                f"'{column.name}' holds '{odd[0]}', but the file was read with '{decimal}' as its "
+                f"decimal mark. Pass --decimal {other} or write all numbers one way. If the "
+                "column holds no numbers, pass it to --keep or --drop."
+            )
+
+
+def _text_warnings(columns: list[Column]) -> tuple[str, ...]:
+    return tuple(
+        f"'{column.name}' is mostly numbers, but is read as categories, since {column.counts[1]:,} "
+        f"cells are text such as '{column.sample(1)[0]}'. Empty those cells to use it as a number."
+        for column in columns
+        if not column.is_numeric and column.counts[0] > column.counts[1]
+    )
+
+
 def _usable_rows(found: Gathered, columns: list[Column], y: Array) -> tuple[Array, dict[str, int]]:
-    malformed = np.zeros(found.rows, bool)
-    malformed[found.malformed] = True
-    reasons = {"Has too few cells, or too many": malformed, "Has no label": y < 0}
+    malformed, totals = np.zeros((2, found.rows), bool)
+    malformed[found.malformed] = totals[found.totals] = True
+    reasons = {
+        "Has too few cells, or too many": malformed,
+        "Is a total, not a flow": totals,
+        "Has no label": y < 0,
+    }
     for column in columns:
         if not inference.is_category(column) and (unreadable := column.unreadable()).any():
             reasons[f"'{column.name}' is not a number, as in '{column.sample(1)[0]}'"] = unreadable
@@ -161,8 +192,8 @@ def _classes(classes: list[str], y: Array, benign: str, label: str) -> tuple[lis
     present = [classes[index] for index in np.unique(y)]
     if len(present) < 2:
         raise HardsightError(
-            f"Every row of '{label}' is of one class, {present[0]}, and training takes at least two. "
-            "The file can still be scored: see 'hardsight score'."
+            f"Every row of '{label}' is of one class, {present[0]}, and training takes at least "
+            "two. The file can still be scored: see 'hardsight score'."
         )
     wanted = category_key(" ".join(benign.split()))
     ordered = sorted(present, key=lambda name: category_key(name) != wanted)
@@ -191,7 +222,8 @@ def _feature(
         return Feature(column.name, "categorical", categories=categories), codes
     values = column.numbers()[rows]
     missing = np.isnan(values)
-    values = np.where(missing, 0.0, values + 0.0)  # adding zero makes -0 equal to 0, bit for bit
+    values[missing] = 0
+    values += 0.0  # makes -0 equal to 0, bit for bit
     repairs["Empty or NaN cells set to 0"] += int(missing.sum())
     repairs["Infinity set to the most extreme training value"] += int(np.isinf(values).sum())
     if not ((values < 0) & (values > -1)).any():
@@ -206,7 +238,7 @@ def _chosen_test(found: Gathered, choices: Choices, rows: Array) -> Array | None
     if name is None:
         return None
     column = _column(found, name)
-    values = _times(column)[rows] if choices.split_time else column.categories()[1][rows]
+    values = time_order(column)[rows] if choices.split_time else column.categories()[1][rows]
     if np.isnan(values).any() or values.min() == values.max():
         raise HardsightError(
             f"'{column.name}' cannot split the rows: it has one value only, or rows without a time."
@@ -214,36 +246,14 @@ def _chosen_test(found: Gathered, choices: Choices, rows: Array) -> Array | None
     return splitting.latest(values) if choices.split_time else splitting.whole_values(values)
 
 
-def _times(column: Column) -> Array:
-    """Numbers that sort as the column's times do."""
-    import pandas as pd
-
-    if column.is_numeric:
-        return column.numbers()
-    texts, codes = column.categories()
-    starts_with_year = texts[len(texts) // 2][:4].isdigit()
-    orders = []
-    for day_first in (False,) if starts_with_year else (False, True):
-        times = pd.to_datetime(
-            pd.Series(texts), format="mixed", dayfirst=day_first, errors="coerce", utc=True
-        )
-        part = pd.to_numeric(pd.Series(texts).str.extract(r"^(\d+)\D(\d+)")[int(day_first)])
-        if starts_with_year or not (part > 12).any():  # what this reading takes for the month
-            orders.append(times.rank(method="dense").to_numpy())
-    if len(orders) != 1 and not (orders and np.array_equal(orders[0], orders[1], equal_nan=True)):
-        raise HardsightError(
-            f"In '{column.name}', '{texts[0]}' could start with the day or the month, and the order of rows depends on it. Write the dates as year-month-day."
-        )
-    return orders[0][codes]
-
-
 def _notes(found: Gathered, schema: Schema, choices: Choices) -> tuple[str, ...]:
+    time, by = choices.split_time, choices.split_by
     notes = {
         "The file has no header, and was read as NSL-KDD.": found.headerless,
         "CICFlowMeter's columns go by the names of its 2022 release.": found.renamed,
         f"{len(schema.rules)} known rules hold on these rows, and are used.": schema.rules,
         "Shaping attacks apply to these flows.": schema.shapeable,
-        f"The latest fifth of the rows by '{choices.split_time}' is the test set.": choices.split_time,
-        f"No value of '{choices.split_by}' is in both the training and the test set.": choices.split_by,
+        f"The latest fifth of the rows by '{time}' is the test set.": time,
+        f"No value of '{by}' is in both the training and the test set.": by,
     }
     return tuple(note for note, applies in notes.items() if applies)

@@ -20,7 +20,8 @@ _LOOKS_LIKE = {
 }
 _CODES = re.compile("proto|protocol|ipproto")  # numbers that name things
 _FIXED = re.compile(
-    ".*port|idrespp|(resp|dst|bwd|server|in(?=bytes|p)).*|d(bytes|pkts|load|loss|ttl|win|mean|jit|inpkt|tcpb)"
+    ".*port|idrespp|(resp|dst|bwd|server|in(?=bytes|p)).*"
+    "|d(bytes|pkts|load|loss|ttl|win|mean|jit|inpkt|tcpb)"
 )
 _GROWS = re.compile(
     "dur|.*duration.*|(orig|src|fwd|client|out|s|tot|total)?(ip)?(bytes|pkts|packets)(out|sent)?"
@@ -43,10 +44,9 @@ def identifier(column: Column) -> str | None:
         values = column.numbers()
         if len(values) >= 20 and (np.diff(values) == 1).mean() > 0.95:
             return "an id"
+        least, most = np.nanmin(values), np.nanmax(values)
         for unit in (1, 1e3, 1e6, 1e9):  # seconds since 1970, or finer, all within three years
-            if values.min() > 9e8 * unit and values.max() < min(
-                4e9 * unit, values.min() + 1e8 * unit
-            ):
+            if least > 9e8 * unit and most < min(4e9 * unit, least + 1e8 * unit):
                 return "a timestamp"
         return None
     cells = [cell.strip().lower() for cell in column.sample()]
@@ -105,7 +105,11 @@ def numeric_feature(name: str, values: Array) -> Feature:
     finite = values[np.isfinite(values)]
     least, most = (finite.min(), finite.max()) if len(finite) else (0, 0)
     kind: Kind = (
-        "continuous" if (finite % 1).any() else "binary" if (least, most) == (0, 1) else "integer"
+        "continuous"
+        if (finite != np.floor(finite)).any()
+        else "binary"
+        if (least, most) == (0, 1)
+        else "integer"
     )
     control: Control = "up" if _GROWS.fullmatch(names.key(name)) else "free"
     if kind == "binary" or _FIXED.fullmatch(names.key(name)):
@@ -116,7 +120,7 @@ def numeric_feature(name: str, values: Array) -> Feature:
 
 
 def with_domain_knowledge(schema: Schema, raw: Array) -> Schema:
-    """Where the columns are NSL-KDD's or CICFlowMeter's, add their meanings and the rules that hold."""
+    """For NSL-KDD's or CICFlowMeter's columns, add their meanings and the rules that hold."""
     for known, rules in (
         ({f.name: f for f in nsl_kdd.FEATURES}, nsl_kdd.RULES),
         (cicflowmeter.FEATURES, cicflowmeter.RULES),

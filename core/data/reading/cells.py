@@ -1,8 +1,10 @@
 """Cells as numbers or as categories, the same way for importing and for scoring."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,19 +24,17 @@ _SPACES = "[ \u00a0\u202f'’]"
 @dataclass(frozen=True, eq=False)
 class Numbers:
     values: Array  # NaN where a cell is empty or unreadable; infinities are kept
-    unreadable: Array | None = None  # None if every cell is a plain number
+    unreadable: Array | None = None  # None if every cell is a plain number, or blank
 
 
 def read_numbers(column: pa.Array, decimal: str) -> Numbers:
     if not pa.types.is_string(column.type):
         return Numbers(_floats(column))
-    try:
-        # Under a decimal comma, 1.234 is a thousand and more: it must not take the short way.
-        if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
-            _floats(column[:16])  # a cast that fails is slow, so let a text column fail early
-            return Numbers(_floats(column))
-    except pa.ArrowInvalid:
-        pass
+    # Under a decimal comma, 1.234 is a thousand and more: it must not take the short way.
+    if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
+        with suppress(pa.ArrowInvalid):
+            _floats(_nulled(column[:16]))  # a cast that fails is slow: let a text column fail early
+            return Numbers(_floats(_nulled(column)))
     coded = column.dictionary_encode()
     text = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
     missing = pc.is_in(text, pa.array(_MISSING)).to_numpy(zero_copy_only=False)
@@ -45,11 +45,20 @@ def read_numbers(column: pa.Array, decimal: str) -> Numbers:
     grouped = pc.match_substring_regex(
         text, rf"^[+-]?[1-9]\d{{0,2}}(({group}|{_SPACES})\d{{3}})+([{decimal}]\d*)?$"
     )
+    if pc.any(pc.match_substring_regex(text, other_mark(decimal))).as_py():
+        # Next to 1,5 the cell 1,500 is no longer surely a thousand and a half.
+        grouped = pc.and_not(grouped, pc.match_substring_regex(text, rf"^[+-]?\d+{group}\d{{3}}$"))
     text = pc.if_else(grouped, pc.replace_substring_regex(text, f"{group}|{_SPACES}", ""), text)
     text = pc.replace_substring(text, decimal, ".")
     values = _floats(pc.if_else(pc.match_substring_regex(text, _NUMBER), text, "nan"))
     values, codes = np.where(percent, values / 100, values), coded.indices.to_numpy()
     return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
+
+
+def other_mark(decimal: str) -> str:
+    """A pattern for numbers that only the other decimal mark explains."""
+    mark = "[.]" if decimal == "," else ","
+    return rf"^\s*[+-]?(\d+{mark}(\d\d?|\d{{4,}})|(0|\d{{4,}}){mark}\d+)\s*$"
 
 
 def read_texts(column: pa.Array) -> tuple[list[str], Array]:
@@ -63,12 +72,15 @@ def read_texts(column: pa.Array) -> tuple[list[str], Array]:
 def category_name(text: str) -> str:
     """Whole numbers in one spelling, so that 6 and 6.0 are one category."""
     whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
-    return whole[1] if whole else EMPTY if text.lower() in ("", "nan") else text
+    return whole[1] if whole else EMPTY if text.lower() in ("", "nan", "?") else text
 
 
 def category_key(text: str, column: str = "") -> str:
-    """Equal for values that differ only in case or in the kind of dash."""
-    text = re.sub("[‐-―−\x96\ufffd]", "-", category_name(text))
+    """Equal for values that differ only in case, kind of dash, a final stop or Unicode form."""
+    text = re.sub("[‐-―−\x96\ufffd]", "-", unicodedata.normalize("NFKC", category_name(text)))
+    if len(text) < 16 and re.fullmatch(r"-?\d+([.,]\d+)?", text):  # 06 is 6, and 0,50 is 0.5
+        return f"{float(text.replace(',', '.')):.15g}"
+    text = text.removesuffix(".") or text
     return text if column.lower() in _CASE_MATTERS else text.casefold()
 
 
@@ -94,6 +106,11 @@ def decimal_mark(cells: Iterable[str], separator: str, source: str) -> str:
             "other number settles it. Say which with --decimal . or --decimal ,"
         )
     return "," if votes[","] > votes["."] else "."
+
+
+def _nulled(column: pa.Array) -> pa.Array:
+    blank = pc.equal(pc.binary_length(column), 0)
+    return pc.if_else(blank, None, column) if pc.any(blank).as_py() else column
 
 
 def _floats(column: pa.Array) -> Array:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 import pyarrow as pa
@@ -15,16 +15,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from core.data import nsl_kdd
-from core.data.reading import limits
+from core.data.reading import limits, names
 from core.data.reading.cells import decimal_mark
-from core.data.reading.table import Chunk, Table
+from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
 
 _BLOCK = 2 << 20  # characters
 _SAMPLE_LINES = 200
 _SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*")
-_ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.I | re.M)
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.I | re.M)
+_FIELDS = re.compile(r"^#fields\t(.*)$", re.M)
+_TOTALS = ("total", "totals", "grand total", "sum")
 csv.field_size_limit(limits.LINE)
 
 
@@ -36,6 +38,7 @@ class _Layout:
     quote: str | None = '"'
     tidy: Callable[[str], str] = str  # applied to each block before it is parsed
     headerless: bool = False
+    decimal: str | None = None  # where the format fixes it
 
 
 def read_text(stream: IO[str], source: str, decimal: str | None) -> Table:
@@ -43,15 +46,23 @@ def read_text(stream: IO[str], source: str, decimal: str | None) -> Table:
     head = next(blocks, "").lstrip("\ufeff")
     if "\0" in head:
         raise HardsightError(f"{source} is not a table that Hardsight can read: it is not text.")
-    layout = _zeek(head) or _arff(head, source) or _delimited(head, source)
-    if decimal is None:
-        lines = layout.tidy(layout.body).split("\n")
-        rows = _rows(
-            "\n".join(lines[:: 1 + len(lines) // _SAMPLE_LINES]), layout.separator, layout.quote
-        )
-        decimal = decimal_mark(chain.from_iterable(rows), layout.separator, source)
-    parts = (partial(_parse, block, layout) for block in chain([layout.body], blocks))
+    if re.match(r'\s*(\[\s*)?\{\s*"', head):
+        raise HardsightError(f"{source} is JSON. Export it as CSV, or as a tab-separated Zeek log.")
+    layout = _zeek(head, source) or _arff(head, source) or _delimited(head, source)
+    decimal = layout.decimal or decimal or _decimal(layout, source)
+    parts = (partial(_parse, block, layout, source) for block in chain([layout.body], blocks))
     return Table(source, layout.header, parts, decimal, layout.headerless)
+
+
+def _decimal(layout: _Layout, source: str) -> str:
+    """Judged on the lines that can tell, since fractions may be rare in a file of counts."""
+    marks = ".,".replace(layout.separator, "")
+    telling = re.compile(rf"(?<![\d.])\d+[{marks}]\d+(?![\d.])|\d,\d+\"|\d\.\d{{3}},\d")
+    lines = layout.body.split("\n")
+    sample = lines[:: 1 + len(lines) // _SAMPLE_LINES]
+    sample += islice(filter(telling.search, lines), _SAMPLE_LINES)
+    rows = (next(_rows(line, layout.separator, layout.quote), []) for line in sample)
+    return decimal_mark(chain.from_iterable(rows), layout.separator, source)
 
 
 def _blocks(stream: IO[str], source: str) -> Iterator[str]:
@@ -76,25 +87,28 @@ def _rows(text: str, separator: str, quote: str | None) -> Iterator[list[str]]:
     )
 
 
-def _zeek(head: str) -> _Layout | None:
-    found = re.search(r"^#fields\t(.*)$", head, re.M)
+def _zeek(head: str, source: str) -> _Layout | None:
+    found = _FIELDS.search(head)
     if not found:
         return None
     spaced = "   " in found[1]  # IoT-23 appends its labels after three spaces
 
     def tidy(block: str) -> str:
-        block = re.sub(r"^#.*\n?", "", block, flags=re.M) if "#" in block else block
+        if "#" in block:
+            if any(fields != found[1] for fields in _FIELDS.findall(block)):
+                raise HardsightError(f"{source} joins logs with different #fields. Split it there.")
+            block = re.sub(r"^#.*\n?", "", block, flags=re.M)
         return block.replace("   ", "\t") if spaced else block
 
-    return _Layout(tidy(found[1]).split("\t"), head[found.end() :], "\t", None, tidy)
+    return _Layout(tidy(found[1]).split("\t"), head[found.end() :], "\t", None, tidy, decimal=".")
 
 
 def _arff(head: str, source: str) -> _Layout | None:
-    start = re.search(r"^\s*@data\s*$", head, re.I | re.M)
-    names = (
+    start = re.search(r"^[ \t]*@data[ \t]*$", head, re.I | re.M)
+    header = (
         ["".join(groups) for groups in _ATTRIBUTE.findall(head[: start.start()])] if start else []
     )
-    if not start or not names:
+    if not start or not header:
         return None
     body = head[start.end() :]
     if body.lstrip().startswith("{"):
@@ -103,7 +117,8 @@ def _arff(head: str, source: str) -> _Layout | None:
     def tidy(block: str) -> str:
         return re.sub(r"^%.*\n?", "", block, flags=re.M).replace(", ", ",")
 
-    return _Layout(names, body, ",", '"' if '"' in body and "'" not in body else "'", tidy)
+    quote = '"' if '"' in body and "'" not in body else "'"
+    return _Layout(header, body, ",", quote, tidy, decimal=".")
 
 
 def _delimited(head: str, source: str) -> _Layout:
@@ -134,63 +149,125 @@ def _delimited(head: str, source: str) -> _Layout:
         "udp",
         "icmp",
     ):
-        names = [*nsl_kdd.NAMES, "label", "difficulty"][: len(first)]
-        return _Layout(names, head.split("\n", at)[-1], separator, headerless=True)
+        header = [*nsl_kdd.NAMES, "label", "difficulty"][: len(first)]
+        return _Layout(header, head.split("\n", at)[-1], separator, headerless=True)
     if not is_header:
         raise HardsightError(f"{source} has no header line. Add one that names each column.")
-    if len(first) < width:  # every row ends with a separator, or starts with an unnamed index
-        ends_empty = all(
-            line.rstrip().endswith(separator) for line in lines[at + 1 :] if line.strip()
-        )
-        first = [*first, ""] if ends_empty else ["", *first]
+    if len(first) < width:
+        rows = [next(_rows(line, separator, '"'), []) for line in lines[at + 1 :]]
+        first = _widened(first, [row for row in rows if len(row) == width], source)
     return _Layout(first, "".join(head.split("\n", at + 1)[at + 1 :]), separator)
 
 
-def _parse(block: str, layout: _Layout) -> Chunk:
-    block, width, problems = layout.tidy(block), len(layout.header), {}
-    names = [str(place) for place in range(width)]
+def _widened(header: list[str], rows: list[list[str]], source: str) -> list[str]:
+    """For rows one cell wider than the header: they end with a separator, or start with an index.
+
+    A wrong guess would put every value under its neighbour's name.
+    """
+    if not any(row[-1].strip() for row in rows):
+        return [*header, ""]
+    starts = [int(row[0]) if row[0].strip().isdecimal() else -1 for row in rows]
+    counts_up = starts[0] >= 0 and starts == sorted(set(starts))
+    named = any(each.fullmatch(names.key(header[0])) for each in names.IDENTIFIERS.values())
+    by_one = starts[-1] - starts[0] == len(starts) - 1
+    if counts_up and (not named or (by_one and not names.key(header[0]).endswith("id"))):
+        return ["", *header]
+    raise HardsightError(
+        f"The header of {source} names {len(header)} columns, but its rows have {len(header) + 1} "
+        f"cells, from '{rows[0][0]}' to '{rows[0][-1]}'. Add the missing name to the header."
+    )
+
+
+def _parse(block: str, layout: _Layout, source: str) -> Chunk:
+    block = layout.tidy(block)
+    chunk = _regular(block, layout) or _irregular(block, layout)
+    if layout.quote and layout.quote in block and block.count("\n") > len(chunk):
+        _check_quotes(chunk, layout, source)
+    return _without_filler(chunk, layout.header, source)
+
+
+def _regular(block: str, layout: _Layout) -> Chunk | None:
+    """None if some row has too few cells or too many, or a space before a quoted cell."""
+    if layout.quote and layout.quote in block and f"{layout.separator} {layout.quote}" in block:
+        return None
+    places = [str(place) for place in range(len(layout.header))]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
+            pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 26),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
                 quote_char=layout.quote or False,
                 newlines_in_values=True,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                column_types=dict.fromkeys(places, pa.string()), check_utf8=False
             ),
         )
-        columns = [column.combine_chunks() for column in table.columns]
-    except pa.ArrowInvalid:  # some row has too few cells or too many: keep it, and say so
-        rows = [
-            row for row in _rows(block, layout.separator, layout.quote) if any(map(str.strip, row))
-        ]
-        for place, row in enumerate(rows):
-            if len(row) < sum(map(bool, layout.header)) or any(row[width:]):
-                problems[place] = f"the row has {len(row)} cells, not {width}"
-        columns = [
-            pa.array([row[i] if i < len(row) else "" for row in rows], pa.string())
-            for i in range(width)
-        ]
-    return _without_filler(columns, problems, layout.header)
+    except pa.ArrowInvalid:
+        return None
+    return Chunk([column.combine_chunks() for column in table.columns])
 
 
-def _without_filler(columns: list[pa.Array], problems: dict[int, str], header: list[str]) -> Chunk:
+def _irregular(block: str, layout: _Layout) -> Chunk:
+    """The slow way, which keeps a row of the wrong width and says so."""
+    rows = [row for row in _rows(block, layout.separator, layout.quote) if any(map(str.strip, row))]
+    width = len(layout.header)
+    least = max((place + 1 for place, name in enumerate(layout.header) if name), default=0)
+    problems = {
+        place: f"the row has {len(row)} cells, not {width}"
+        for place, row in enumerate(rows)
+        if len(row) < least or any(row[width:])
+    }
+    columns = [
+        pa.array([row[i] if i < len(row) else "" for row in rows], pa.string())
+        for i in range(width)
+    ]
+    return Chunk(columns, problems)
+
+
+def _check_quotes(chunk: Chunk, layout: _Layout, source: str) -> None:
+    """A quote that is never closed would swallow the rows after it without a trace."""
+    for column in chunk.columns:
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            start, rest = cell.split("\n", 1)
+            if rest.count(layout.separator) >= max(3, len(layout.header) - 1):
+                raise HardsightError(
+                    f"In {source}, the quote before '{start[:40]}' is not closed, so the next "
+                    "rows would be read as one cell. Close the quote, or remove it."
+                )
+
+
+def _without_filler(chunk: Chunk, header: list[str], source: str) -> Chunk:
     """Drop rows of empty cells, and header lines repeated where files were joined."""
-    place = next((i for i, name in enumerate(header) if name.strip()), 0)
-    first = pc.utf8_lower(pc.utf8_trim(columns[place], ' \t\ufeff"'))
-    suspects = pc.indices_nonzero(pc.is_in(first, pa.array(["", header[place].strip().lower()])))
+    columns, problems = chunk.columns, dict(chunk.problems)
+    titles = [name.strip().lower() for name in header]
+    first = _bare(columns[next((i for i, title in enumerate(titles) if title), 0)])
+    last = first[-1].as_py() if len(first) else ""
+    if last.rstrip(":") in _TOTALS and pc.index(first, last).as_py() == len(first) - 1:
+        problems[len(first) - 1] = TOTAL
+    suspects = pc.indices_nonzero(pc.is_in(first, pa.array(["", *titles])))
     if not len(suspects):
         return Chunk(columns, problems)
-    empty = repeated = pa.array([True] * len(suspects))
-    for column, name in zip(columns, header, strict=True):
-        cells = pc.utf8_lower(pc.utf8_trim(column.take(suspects), ' \t\ufeff"'))
+    words = pa.array([title for title in titles if not _NUMBER.fullmatch(title)], pa.string())
+    empty = repeated = only_titles = pa.array([True] * len(suspects))
+    for column, title in zip(columns, titles, strict=True):
+        cells = _bare(column.take(suspects))
         empty = pc.and_(empty, pc.equal(cells, ""))
-        repeated = pc.and_(repeated, pc.equal(cells, name.strip().lower()))
-    gone = set(suspects.filter(pc.or_(empty, repeated)).to_pylist())
+        repeated = pc.and_(repeated, pc.equal(cells, title))
+        only_titles = pc.and_(only_titles, pc.is_in(cells, words))
+    filler = pc.or_(empty, repeated)
+    if pc.any(pc.and_not(only_titles, filler)).as_py():
+        raise HardsightError(
+            f"{source} repeats its header with the columns in another order. "
+            "Split it there into two files."
+        )
+    gone = set(suspects.filter(filler).to_pylist())
     kept = [row for row in range(len(first)) if row not in gone]
     problems = {new: problems[old] for new, old in enumerate(kept) if old in problems}
     rows = pa.array(kept, pa.int64())
     return Chunk([column.take(rows) for column in columns], problems, pc.sum(repeated).as_py())
+
+
+def _bare(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim(cells, ' \t\ufeff"'))

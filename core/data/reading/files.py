@@ -4,27 +4,29 @@ import csv
 import gzip
 import io
 import re
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.data.reading import limits
 from core.data.reading.delimited import read_text
 from core.data.reading.table import Chunk, Table
+from core.data.reading.workbooks import read_sheets
 from core.errors import HardsightError
 
 Opener = Callable[[], Any]  # opens the same bytes afresh each time
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NOT_DATA = re.compile(
-    r"(^|/)(\.|__MACOSX/|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|md5)$|/$", re.I
+    r"(^|/)(\.(?!\.?/)|__MACOSX/|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|md5)$|/$", re.I
 )
+_PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _DEEPEST = 2  # archives inside archives
 _PARQUET_ROWS = 32_768
 
@@ -74,8 +76,10 @@ def _tables(
             )
             if any(member.flag_bits & 1 for member in archive.infolist()):
                 raise HardsightError(f"{source} is locked with a password. Unpack it first.")
+            if any(member.compress_type not in _PACKINGS for member in archive.infolist()):
+                raise HardsightError(f"{source} is packed in an unusual way. Unpack it first.")
             if "xl/workbook.xml" in archive.namelist():
-                yield from _sheets(file, source, decimal)
+                yield from read_sheets(file, source, decimal)
                 return
             for name in sorted(n for n in archive.namelist() if not _NOT_DATA.search(n)):
                 inner = f"{PurePosixPath(name).name} in {source}"
@@ -83,7 +87,7 @@ def _tables(
                     partial(archive.open, name), inner, decimal, most_rows, depth + 1
                 )
         elif magic == b"PAR1":
-            yield _parquet(file, source, most_rows)
+            yield _parquet(file, source, decimal, most_rows)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise HardsightError(
                 f"{source} is an old or locked Excel file. Save it as .xlsx or CSV."
@@ -126,11 +130,14 @@ def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
     return guess.encoding if guess else "utf_8"
 
 
-def _parquet(file: IO[bytes], source: str, most_rows: int | None) -> Table:
+def _parquet(file: IO[bytes], source: str, decimal: str | None, most_rows: int | None) -> Table:
     from pyarrow import parquet
 
     stored = parquet.ParquetFile(file)
-    limits.check(stored.metadata.num_rows, most_rows or stored.metadata.num_rows, "rows", source)
+    if most_rows:
+        rows = stored.metadata.num_rows
+        limits.check(rows, most_rows, "rows", source)
+        limits.check(rows * len(stored.schema_arrow), limits.CELLS, "cells", source)
 
     def chunk(batch: pa.RecordBatch) -> Chunk:
         return Chunk([_plain_column(column) for column in batch.columns])
@@ -139,45 +146,19 @@ def _parquet(file: IO[bytes], source: str, most_rows: int | None) -> Table:
     header = [
         "" if name.startswith("__index_level_") else name for name in stored.schema_arrow.names
     ]
-    return Table(source, header, parts)
+    return Table(source, header, parts, decimal or ".")
 
 
 def _plain_column(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.string()).cast(pa.float64())  # a direct cast rounds less well
+    if pa.types.is_duration(column.type):  # in seconds, as a sensor's text log has them
+        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return pc.divide(ticks, {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit])
     if pa.types.is_nested(column.type):
         column = pa.array(
             [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
         )
     return column.cast(pa.string()).fill_null("")
-
-
-def _sheets(file: IO[bytes], source: str, decimal: str | None) -> Iterator[Table]:
-    """The visible sheets with the most columns: others are covers, notes or summaries."""
-    import openpyxl
-
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    tables, refusal = [], HardsightError(f"{source} holds no table.")
-    with ExitStack() as spools:
-        for sheet in book.worksheets:
-            if sheet.sheet_state == "visible":
-                text = spools.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-                sheet.reset_dimensions()  # the stored ones are often wrong
-                _spool(sheet.iter_rows(values_only=True), text)
-                try:
-                    tables.append(read_text(text, f"sheet {sheet.title} of {source}", decimal))
-                except HardsightError as error:
-                    refusal = error
-        if not tables:
-            raise refusal
-        widest = max(len(table.header) for table in tables)
-        yield from (table for table in tables if len(table.header) == widest)
-
-
-def _spool(rows: Iterator[tuple], text: IO[str]) -> None:
-    """Write a sheet's rows as CSV. Excel stores no trailing empty cell, so rows are filled up."""
-    writer, width = csv.writer(text, lineterminator="\n"), 0
-    for row in rows:
-        width = max(width, len(row))
-        writer.writerow([*row, *[None] * (width - len(row))])
-    text.seek(0)

@@ -21,7 +21,7 @@ class Matched:
     plain: set[int] = field(default_factory=set)  # the file's columns that hold only numbers
     unseen: Counter[str] = field(default_factory=Counter)  # feature -> cells
     outside: Counter[str] = field(default_factory=Counter)
-    empty: int = 0
+    empty: Counter[str] = field(default_factory=Counter)
 
 
 class Matcher:
@@ -33,7 +33,8 @@ class Matcher:
         if missing := [name for name in encoder.features if found[name] is None]:
             more = f", and {len(missing) - 15} more" * (len(missing) > 15)
             raise HardsightError(
-                f"{table.source} lacks columns that the model needs: {', '.join(missing[:15])}{more}."
+                f"{table.source} lacks columns that the model needs: "
+                f"{', '.join(missing[:15])}{more}."
             )
         self.places = {name: table.names.index(match) for name, match in found.items() if match}
         self.complete = len(self.places) == len(schema.names)
@@ -64,20 +65,22 @@ class Matcher:
             if read.unreadable is None:
                 found.plain.add(place)
             if name in self.ranges:
-                for row in np.flatnonzero(read.unreadable) if read.unreadable is not None else ():
+                unreadable = np.zeros(count, bool) if read.unreadable is None else read.unreadable
+                for row in np.flatnonzero(unreadable):
                     found.problems.setdefault(int(row), f"'{name}' is not a number: '{cells[row]}'")
                 low, high = self.ranges[name]
                 outside = (values < low - 1e-9 * abs(low)) | (values > high + 1e-9 * abs(high))
                 found.outside[name] = int(outside.sum())
                 found.strange |= outside
                 empties += missing
+                found.empty[name] = int((missing & ~unreadable).sum())
             if not np.isfinite(values).all():
                 low, high = self.ranges.get(name, (0, 0))
                 values = np.nan_to_num(values, neginf=low, posinf=high)
             raw[:, schema.position[name]] = values
-        for row in np.flatnonzero(2 * empties > len(self.ranges)):
+        # Zeek leaves the duration and both byte counts of an unanswered probe unset.
+        for row in np.flatnonzero(4 * empties > 3 * len(self.ranges)):
             found.problems.setdefault(int(row), "most of its numbers are empty")
-        found.empty = int(empties.sum())
         return found
 
     def _categories(self, name: str, texts: list[str], cells: Array, found: Matched) -> Array:

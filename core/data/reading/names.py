@@ -103,7 +103,8 @@ IDENTIFIERS = {
         "ts|time|date|datetime|.*timestamp|(start|end|first|last|s|l)(time|date|seen)"
     ),
     "an id": _matcher(
-        "(flow|row|record|session|conn|connection|community|event|pkseq|u|uu|gu)?id|index|row|no|#|unnamed:\\d+|tunnelparents"
+        "(flow|row|record|session|conn|connection|community|event|pkseq|u|uu|gu)?id",
+        "index|row|no|#|unnamed:\\d+|tunnelparents",
     ),
     "a difficulty score": _matcher("difficulty(level|score)?"),
 }

@@ -8,6 +8,8 @@ import pyarrow as pa
 from core.data.reading import limits
 from core.data.reading.names import standard_names
 
+TOTAL = "the row is a total, not a flow"
+
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
