@@ -19,7 +19,7 @@ name, tab = tabs("Confusion", "By class", "ROC", "Alert threshold", "Training", 
 with tab:
     if name == "Confusion":
         classes = study.schema.classes
-        room = 3 if len(classes) <= 6 else 2
+        room = max(2, performance.side_by_side(study.schema))
         leaders = [each.regime for each in standings(study, study.recipe.attacker.epsilon)]
         first = list(dict.fromkeys(["baseline", *leaders]))[:room]
         picked = st.pills(

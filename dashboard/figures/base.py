@@ -4,7 +4,7 @@ Colours work on light and dark pages alike: fills are translucent, and text take
 """
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from core.models.regimes import REGIMES
 from core.records import Array
 
 Trace = dict[str, Any]
+TIGHT = {"l": 8, "r": 12, "t": 4, "b": 8}  # margins, where there is no legend or panel title
 _LEGEND_WIDTH = 900  # pixels, on a small screen
 GREY, BLUE, ORANGE = "#8A94A0", "#2F80CE", "#D55E00"
 _ATTACK_COLOURS = (
@@ -286,3 +287,18 @@ def with_margins(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
             )
     table = pd.DataFrame(flat)
     return table.drop(columns=[c for c in table if c.endswith(" ±") and table[c].isna().all()])
+
+
+def readable(
+    rows: Iterable[dict[str, Any]],
+    say: Callable[[Estimate], str],
+    **others: Callable[[Estimate], str],
+) -> pd.DataFrame:
+    """The same rows to be read: each `Estimate` through `say`, or its column's own function."""
+    return pd.DataFrame(
+        {
+            name: others.get(name, say)(value) if isinstance(value, Estimate) else value
+            for name, value in row.items()
+        }
+        for row in rows
+    )

@@ -1,13 +1,22 @@
 """Tables that describe a dataset, and a scored file."""
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from core.data.dataset import About
 from core.data.rulebook import rules_of
 from core.data.schema import Schema
 from core.studies.screening import Tally
 from dashboard import words
-from dashboard.figures.base import Chart, axis, bars, class_colours, figure, named_axis
+from dashboard.figures.base import (
+    TIGHT,
+    Chart,
+    axis,
+    bars,
+    class_colours,
+    figure,
+    named_axis,
+)
 
 MOVES = {
     "fixed": "Cannot move it",
@@ -26,15 +35,7 @@ def classes_chart(schema: Schema, counts: dict[str, tuple[int, ...]], overlap: i
         f"{total:,}  ({' / '.join(f'{n[i]:,}' for n in counts.values())})"
         for i, total in enumerate(totals)
     ]
-    traces = bars(list(totals), told, class_colours(schema))
-    x = axis("Flows (training / validation / test)", range=[0, 1.35 * totals.max()])
-    drawn = figure(
-        traces,
-        60 + 28 * len(totals),
-        xaxis=x,
-        yaxis=named_axis(schema.classes, down=True),
-        margin={"l": 8, "r": 8, "t": 4, "b": 8},
-    )
+    drawn = _class_bars(schema, list(totals), told, "Flows (training / validation / test)")
     caption = (
         f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also "
         f"occur{'s' * (overlap == 1)} in training."
@@ -78,15 +79,7 @@ def loading_table(about: About) -> Chart:
 
 def predictions_chart(schema: Schema, tally: Tally) -> Chart:
     counts = [tally.predictions[name] for name in schema.classes]
-    traces = bars(counts, [f"{count:,}" for count in counts], class_colours(schema))
-    x = axis("Flows", range=[0, 1.15 * max(1, *counts)])
-    drawn = figure(
-        traces,
-        60 + 28 * len(counts),
-        xaxis=x,
-        yaxis=named_axis(schema.classes, down=True),
-        margin={"l": 8, "r": 8, "t": 4, "b": 8},
-    )
+    drawn = _class_bars(schema, counts, [f"{count:,}" for count in counts], "Flows")
     return Chart(
         "Verdicts", "", pd.DataFrame({"Prediction": schema.classes, "Flows": counts}), drawn
     )
@@ -119,4 +112,16 @@ def strange_table(tally: Tally) -> Chart:
         "Values that training never saw",
         caption,
         pd.DataFrame(rows, columns=["Feature", "What", "Cells"]),
+    )
+
+
+def _class_bars(schema: Schema, counts: list[int], texts: list[str], unit: str) -> go.Figure:
+    x = axis(unit, range=[0, 1.35 * max(1, *counts)])
+    y = named_axis(schema.classes, down=True)
+    return figure(
+        bars(counts, texts, class_colours(schema)),
+        60 + 28 * len(counts),
+        xaxis=x,
+        yaxis=y,
+        margin=TIGHT,
     )

@@ -18,6 +18,7 @@ from dashboard.figures.base import (
     BLUE,
     GREY,
     ORANGE,
+    TIGHT,
     Chart,
     axis,
     bars,
@@ -28,8 +29,6 @@ from dashboard.figures.base import (
     with_margins,
 )
 from dashboard.figures.overview import Measure, by_regime
-
-_TIGHT = {"l": 8, "r": 12, "t": 4, "b": 8}
 
 
 def rank_chart(
@@ -103,7 +102,7 @@ def feature_bars(
         60 + 22 * len(shown),
         xaxis=x,
         yaxis=named_axis([names[i] for i in order[:top]], down=True),
-        margin=_TIGHT,
+        margin=TIGHT,
     )
     return Chart(
         title, caption, with_margins({"Feature": names[i], unit: values[i]} for i in order), drawn
@@ -194,7 +193,7 @@ def beeswarm_chart(study: Study, regime: str, label: int) -> Chart:
         60 + 22 * len(order),
         xaxis=axis("SHAP value (probability)", zeroline=True),
         yaxis=named_axis(list(features[order]), down=True),
-        margin=_TIGHT,
+        margin=TIGHT,
     )
     caption = (
         f"One dot for each of {int(own.sum())} training flows. Right of zero raises the "

@@ -10,6 +10,7 @@ from dashboard.figures.base import (
     BLUE,
     GREY,
     ORANGE,
+    TIGHT,
     Chart,
     axis,
     cells,
@@ -100,7 +101,7 @@ def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
         xaxis=x,
         yaxis=y,
         showlegend=False,
-        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+        margin=TIGHT,
     )
     table = pd.DataFrame(
         {

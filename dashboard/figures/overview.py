@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from core.metrics import Estimate, differences
 from core.models.regimes import BASELINE
@@ -13,7 +12,16 @@ from core.studies.ranking import Standing
 from core.studies.store import Study
 from core.studies.summary import clean_scores
 from dashboard import words
-from dashboard.figures.base import Chart, Panels, axis, bars, colour_of, named_axis, with_margins
+from dashboard.figures.base import (
+    Chart,
+    Panels,
+    axis,
+    bars,
+    colour_of,
+    named_axis,
+    readable,
+    with_margins,
+)
 
 _CLEAN = ("accuracy", "weighted_f1", "macro_f1", "false_alarm_rate")
 
@@ -91,30 +99,26 @@ def attacked_chart(study: Study, ranked: list[Standing], epsilon: float) -> Char
 
 
 def ranking_table(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
-    rows, shown = [], []
-    for rank, each in enumerate(ranked, 1):
-        values = {
-            "Overall": (each.overall, words.decimal),
-            "Clean macro-F1": (each.clean.macro_f1, words.decimal),
-            "Clean accuracy": (each.clean.accuracy, words.percent),
-            "Audited accuracy": (each.worst.accuracy, words.percent),
-            "Proven accuracy": (each.proven, words.percent),
-            "False alarms": (each.clean.false_alarm_rate, words.percent),
+    rows = [
+        {
+            "Rank": rank,
+            "Regime": words.title(each.regime),
+            "Overall": Estimate.of(each.overall),
+            "Clean macro-F1": Estimate.of(each.clean.macro_f1),
+            "Clean accuracy": Estimate.of(each.clean.accuracy),
+            "Audited accuracy": Estimate.of(each.worst.accuracy),
+            "Proven accuracy": None if each.proven is None else Estimate.of(each.proven),
+            "False alarms": Estimate.of(each.clean.false_alarm_rate),
         }
-        name = {"Rank": rank, "Regime": words.title(each.regime)}
-        rows.append(name | {k: Estimate.of(v) for k, (v, _) in values.items() if v is not None})
-        shown.append(
-            name
-            | {
-                k: "no proof" if v is None else say(Estimate.of(v))
-                for k, (v, say) in values.items()
-            }
-        )
+        for rank, each in enumerate(ranked, 1)
+    ]
+    decimals = dict.fromkeys(("Overall", "Clean macro-F1"), words.decimal)
+    shown = readable(rows, words.percent, **decimals).fillna("no proof")
     caption = (
         "Overall is the geometric mean of clean macro-F1, audited accuracy and 1 − false alarms, "
         f"at {words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}"
     )
-    return Chart("Ranking", caption, with_margins(rows), display=pd.DataFrame(shown))
+    return Chart("Ranking", caption, with_margins(rows), display=shown)
 
 
 def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:

@@ -25,11 +25,19 @@ from dashboard.figures.base import (
     line,
     named_axis,
     rate_axis,
+    readable,
     with_margins,
 )
 
 VIEWS = ("Row shares", "Counts", "Difference from the baseline")
+_VOLUME = "Alerts per million flows"
+_MOST_LABELLED = 24  # classes; past this, cells are too small for their numbers
 CLASS_METRICS = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
+
+
+def side_by_side(schema: Schema) -> int:
+    """How many confusion matrices fit in a row of a small screen."""
+    return 3 if len(schema.classes) <= 6 else 2 if len(schema.classes) <= 11 else 1
 
 
 def confusion_chart(
@@ -38,12 +46,11 @@ def confusion_chart(
     schema: Schema,
     matrices: dict[str, Array],
     view: str = VIEWS[0],
-    references: Sequence[Array] = (),
-    columns: int | None = None,
+    baseline: Array | None = None,
 ) -> Chart:
-    """Confusion counts side by side. For differences, `references` holds one for each."""
+    """Confusion counts side by side. Differences are from the `baseline` counts."""
     classes = schema.classes
-    panels = Panels(list(matrices), columns or (3 if len(classes) <= 6 else 2), gap=0.05)
+    panels = Panels(list(matrices), side_by_side(schema), gap=0.05)
     rows = []
     for panel, (name, counts) in enumerate(matrices.items()):
         shares = _row_shares(counts)
@@ -54,8 +61,8 @@ def confusion_chart(
         ]
         if view == VIEWS[1]:
             text = [[f"{n:,.0f}" if n >= 0.5 else "" for n in row] for row in counts]
-        elif view == VIEWS[2]:
-            change = shares - _row_shares(references[panel])
+        elif view == VIEWS[2] and baseline is not None:
+            change = shares - _row_shares(baseline)
             text = [[f"{100 * d:+.0f}" if abs(d) >= 0.005 else "" for d in row] for row in change]
             # Blue is better: more on the diagonal, or less off it.
             shade, scale, lowest = 2 * change * (2 * np.eye(len(classes)) - 1), DIVERGING, -1.0
@@ -66,6 +73,8 @@ def confusion_chart(
             ]
             for i, true in enumerate(classes)
         ]
+        if len(classes) > _MOST_LABELLED:
+            text = [[""] * len(classes)] * len(classes)
         panels.add(panel, *cells(shade, text, hover, scale, lowest, panel))
         rows += [
             (name, classes[i], classes[j], counts[i, j], shares[i, j])
@@ -106,7 +115,7 @@ def regime_confusions(
         study.schema,
         {words.title(regime): counts(regime) for regime in regimes},
         view,
-        [counts(BASELINE)] * len(regimes),
+        counts(BASELINE),
     )
 
 
@@ -202,17 +211,12 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
     drawn = panels.figure(
         215, rate_axis("False positives", tickvals=[0, 0.4, 0.8]), rate_axis("True positives", 1.02)
     )
-    shown = pd.DataFrame(
-        [
-            {k: words.decimal(v) if isinstance(v, Estimate) else v for k, v in row.items()}
-            for row in rows
-        ]
-    )
+    shown = readable(rows, words.decimal)
     return Chart(f"ROC curves: {words.title(regime)}", caption, with_margins(rows), drawn, shown)
 
 
 def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
-    rows, shown = [], []
+    rows = []
     for regime in study.regimes:
         pieces, at = study.over_seeds(Clean, "clean", regime), BUDGETS.index(budget)
         detection, false_alarms = np.array(
@@ -224,23 +228,15 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
             "False alarms": false_alarms,
             "Precision": share(prevalence * detection, alerts),
         }
-        name, volume = {"Regime": words.title(regime)}, "Alerts per million flows"
-        rows.append(
-            name
-            | {k: Estimate.of(v) for k, v in rates.items()}
-            | {volume: Estimate.of(1e6 * alerts)}
-        )
-        shown.append(
-            name
-            | {k: words.percent(Estimate.of(v)) for k, v in rates.items()}
-            | {volume: f"{1e6 * alerts.mean():,.0f}"}
-        )
+        figures = {name: Estimate.of(v) for name, v in (rates | {_VOLUME: 1e6 * alerts}).items()}
+        rows.append({"Regime": words.title(regime), **figures})
+    shown = readable(rows, words.percent, **{_VOLUME: lambda each: f"{each.mean:,.0f}"})
     quiet = pieces[0].benign_validation_rows
     caption = (
         f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows "
         "raise an alert. The figures are from test flows, where the budget may not hold."
     )
-    return Chart("At your budget", caption, with_margins(rows), display=pd.DataFrame(shown))
+    return Chart("At your budget", caption, with_margins(rows), display=shown)
 
 
 def attack_name(condition: str, epsilon: float) -> str:

@@ -23,6 +23,7 @@ from dashboard.figures.base import (
     faded,
     legend_entry,
     line,
+    readable,
     with_margins,
 )
 from dashboard.figures.overview import Measure, by_regime
@@ -140,16 +141,10 @@ def yield_table(study: Study) -> Chart:
     made = np.array([[*piece.made, piece.made.sum()] for piece in pieces])
     shares = share(made, np.array([*available, available.sum()]))
     rows = [
-        {"Class": name, "Yield": Estimate.of(shares[:, c])}
+        {"Class": name, "Found": Estimate.of(made[:, c]), "Yield": Estimate.of(shares[:, c])}
         for c, name in enumerate([*study.schema.classes, "Total"])
     ]
-    shown = pd.DataFrame(
-        {
-            "Class": [*study.schema.classes, "Total"],
-            "Found": [f"{n:,.0f}" for n in made.mean(0)],
-            "Yield": [words.percent(Estimate.of(s)) for s in shares.T],
-        }
-    )
+    shown = readable(rows, words.percent, Found=lambda each: f"{each.mean:,.0f}")
     caption = (
         "Training rows with a valid counterfactual within L1 distance "
         f"{np.mean([p.limit or 0 for p in pieces]):.3g}."

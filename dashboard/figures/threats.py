@@ -16,6 +16,7 @@ from dashboard.figures.base import (
     GREY,
     HARMFUL,
     ORANGE,
+    TIGHT,
     Chart,
     Panels,
     bars,
@@ -64,7 +65,7 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
         80 + 26 * len(ordered),
         xaxis=rate_axis("Share of changed flows", 1.12),
         yaxis=names,
-        margin={"l": 8, "r": 8, "t": 4, "b": 8},
+        margin=TIGHT,
     )
     caption = (
         "What the changed rows break. Every real flow of the dataset that they came from obeys "

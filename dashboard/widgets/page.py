@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 import streamlit as st
 
-import pages
 from core.models.regimes import REGIMES
 from core.spreadsheets import to_csv
 from dashboard import words
@@ -27,7 +26,7 @@ def md(text: object) -> str:
 
 
 def page_file(name: str) -> Path:
-    return Path(pages.__file__).with_name(f"{name}.py")
+    return Path(__file__).parents[2] / "pages" / f"{name}.py"
 
 
 def header(question: str, answer: str = "") -> Any:
