@@ -120,6 +120,11 @@ def test_a_question_mark_is_no_class(add):
     assert dataset.about.dropped == {"Has no label": 1} and len(dataset.schema.classes) == 3
 
 
+def test_a_mangled_dash_makes_no_new_class(add):
+    labels = ["Normal", "Web - X", "Web - X", "Web – X", "Web \ufffd X", "Web ï¿½ X"]
+    assert add(TABLE.assign(label=labels * 100)).schema.classes == ("Normal", "Web - X")
+
+
 def test_numbers_that_became_categories_are_pointed_out(add):
     dataset = add(TABLE.assign(delay=[1, "01", 2, 3, "slow"] * 120))
     assert dataset.schema["delay"].categories == ("1", "2", "3", "slow")

@@ -259,3 +259,14 @@ def test_an_archive_that_expands_past_a_limit_is_refused(
     monkeypatch.setattr(limits, limit, min(value, len(FORMS[form]) + 1))
     with pytest.raises(HardsightError, match=cause):
         draft_of(tmp_path, FORMS[form])
+
+
+@pytest.mark.parametrize("form", ["gzip", "zip"])
+def test_an_archive_that_swells_is_refused_early(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(limits, "ANY_EXPANSION_BELOW", 1000)
+    assert len(draft_of(tmp_path, FORMS[form]).y) == 300
+    swollen, buffer = HEADER + LINES[0] * 50_000, io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("flows.csv", swollen)
+    with pytest.raises(HardsightError, match="200 times its size"):
+        draft_of(tmp_path, buffer.getvalue() if form == "zip" else gzip.compress(swollen.encode()))

@@ -18,6 +18,7 @@ EMPTY, OTHER = "(empty)", "(other)"
 _MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", EMPTY, "–", "—")
 _CASE_MATTERS = ("history",)  # Zeek tells the two directions apart by case
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_DASH = re.compile("[‐-―−\x96\ufffd]|ï¿½")  # also as the copies of CICIDS2017 mangle it
 _SPACES = "[ \u00a0\u202f'’]"
 
 
@@ -77,7 +78,7 @@ def category_name(text: str) -> str:
 
 def category_key(text: str, column: str = "") -> str:
     """Equal for values that differ only in case, kind of dash, a final stop or Unicode form."""
-    text = re.sub("[‐-―−\x96\ufffd]", "-", unicodedata.normalize("NFKC", category_name(text)))
+    text = unicodedata.normalize("NFKC", _DASH.sub("-", category_name(text)))
     if len(text) < 16 and re.fullmatch(r"-?\d+([.,]\d+)?", text):  # 06 is 6, and 0,50 is 0.5
         return f"{float(text.replace(',', '.')):.15g}"
     text = text.removesuffix(".") or text

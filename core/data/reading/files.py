@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -68,15 +68,13 @@ def _tables(
             yield from _tables(partial(_gunzipped, opener), source, decimal, most_rows, depth + 1)
         elif magic == b"PK\x03\x04":
             archive = zipfile.ZipFile(file)
-            limits.check(
-                sum(m.file_size for m in archive.infolist()),
-                limits.BYTES,
-                "bytes when unpacked",
-                source,
+            members = archive.infolist()
+            limits.check_expansion(
+                sum(m.file_size for m in members), sum(m.compress_size for m in members), source
             )
-            if any(member.flag_bits & 1 for member in archive.infolist()):
+            if any(member.flag_bits & 1 for member in members):
                 raise HardsightError(f"{source} is locked with a password. Unpack it first.")
-            if any(member.compress_type not in _PACKINGS for member in archive.infolist()):
+            if any(member.compress_type not in _PACKINGS for member in members):
                 raise HardsightError(f"{source} is packed in an unusual way. Unpack it first.")
             if "xl/workbook.xml" in archive.namelist():
                 yield from read_sheets(file, source, decimal)
@@ -108,15 +106,19 @@ def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
     """One quick pass, to refuse what is past the limits before any parsing. Gives the encoding."""
     from charset_normalizer import from_bytes
 
-    size, lines, since_line, sample = 0, 0, 0, b""
+    size, lines, cells, since_line, separator, sample = 0, 0, 0, 0, b"", b""
+    packed = file.fileobj if isinstance(file, gzip.GzipFile) else file
     while block := file.read(1 << 20):
         size += len(block)
         since_line = 0 if b"\n" in block or b"\r" in block else since_line + len(block)
-        limits.check(size, limits.BYTES, "bytes when unpacked", source)
+        limits.check_expansion(size, cast(IO[bytes], packed).tell(), source)
         limits.check(since_line, limits.LINE, "characters in a line", source)
         if most_rows:
             lines += block.count(b"\n")
             limits.check(lines - 1000, most_rows, "rows", source)  # less room for a long preamble
+            separator = separator or max((b",", b";", b"\t", b"|"), key=block.count)
+            cells += block.count(separator)
+            limits.check(cells, limits.CELLS, "cells", source)
         if not sample and b"\0" in block[:4096]:
             sample = block[:4096]
         elif not sample and not block.isascii():  # the lines that can tell encodings apart
