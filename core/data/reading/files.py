@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -111,7 +111,7 @@ def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
     while block := file.read(1 << 20):
         size += len(block)
         since_line = 0 if b"\n" in block or b"\r" in block else since_line + len(block)
-        limits.check_expansion(size, cast(IO[bytes], packed).tell(), source)
+        limits.check_expansion(size, packed.tell(), source)
         limits.check(since_line, limits.LINE, "characters in a line", source)
         if most_rows:
             lines += block.count(b"\n")
