@@ -129,6 +129,7 @@ def test_numbers_that_became_categories_are_pointed_out(add):
     dataset = add(TABLE.assign(delay=[1, "01", 2, 3, "slow"] * 120))
     assert dataset.schema["delay"].categories == ("1", "2", "3", "slow")
     assert "120 cells are text such as 'slow'" in dataset.about.warnings[0]
+    assert "such as '12 ms'" in add(TABLE.assign(delay=["12 ms", "7 ms"] * 300)).about.warnings[0]
 
 
 def test_files_of_one_name_keep_a_checksum_each(tmp_path):

@@ -17,6 +17,7 @@ from core.data.schema import Feature, Schema
 from core.errors import HardsightError
 from core.records import Array
 
+_DRESSED = re.compile(r"\([\d.,]+\)|-?\d[\d.,]*\s*(-|[^\W\d]{1,7}(/s)?)")  # (1), 1- or 12 ms
 _BENIGN = ("benign", "normal", "normal.", "legitimate", "0", "false", "-")
 
 
@@ -155,12 +156,17 @@ def _check_decimal_mark(column: Column) -> None:
 
 
 def _text_warnings(columns: list[Column]) -> tuple[str, ...]:
-    return tuple(
-        f"'{column.name}' is mostly numbers, but is read as categories, since {column.counts[1]:,} "
-        f"cells are text such as '{column.sample(1)[0]}'. Empty those cells to use it as a number."
-        for column in columns
-        if not column.is_numeric and column.counts[0] > column.counts[1]
-    )
+    found = []
+    for column in columns:
+        cells = [] if column.is_numeric else column.sample()
+        dressed = sum(bool(_DRESSED.fullmatch(cell.strip())) for cell in cells)
+        if cells and (column.counts[0] > column.counts[1] or 2 * dressed > len(cells)):
+            found.append(
+                f"'{column.name}' looks numeric, but is read as categories, since "
+                f"{column.counts[1]:,} cells are text such as '{cells[0]}'. To use it as a number, "
+                "make those cells plain numbers, or empty."
+            )
+    return tuple(found)
 
 
 def _usable_rows(found: Gathered, columns: list[Column], y: Array) -> tuple[Array, dict[str, int]]:
