@@ -1,5 +1,6 @@
 """The `hardsight` command. Commands import what they need when they run, so help is instant."""
 
+import io
 import os
 import sys
 
@@ -37,6 +38,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may be more than it can encode
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (HardsightError, OSError) as error:
