@@ -61,15 +61,15 @@ def robustness(study: Study) -> str:
 
     networks = [regime for regime in study.regimes if not REGIMES[regime].classical]
     best, grid = max(networks, key=reach), radii(study)
-    if not reach(best)[0]:
+    level, usual = reach(best)[0], reach(BASELINE)[0]
+    if level == usual:
         return (
-            "No network keeps nine tenths of its clean accuracy under the audit, even at epsilon "
-            f"{grid[1]:g}."
+            "Under the audit, no network keeps nine tenths of its clean accuracy past epsilon "
+            f"{grid[level]:g}, which the baseline reaches too."
         )
-    against = "" if best == BASELINE else f", and the baseline up to {grid[reach(BASELINE)[0]]:g}"
     return (
         f"Under the audit, {title(best)} keeps nine tenths of its clean accuracy up to epsilon "
-        f"{grid[reach(best)[0]]:g}{against}."
+        f"{grid[level]:g}, and the baseline up to {grid[usual]:g}."
     )
 
 

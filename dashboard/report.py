@@ -10,6 +10,7 @@ from core.errors import HardsightError
 from core.models.regimes import BASELINE, REGIMES
 from core.spreadsheets import to_csv
 from core.studies.curves import Curve
+from core.studies.facts import Facts
 from core.studies.ranking import standings
 from core.studies.scoring import Realism
 from core.studies.store import Study
@@ -28,7 +29,7 @@ from dashboard.figures import (
 )
 from dashboard.figures.base import Chart
 
-_AXIS = {"gridcolor": "#E6EAEF", "zerolinecolor": "#B8C0CA"}
+_AXIS = {"gridcolor": "#E6EAEF", "zerolinecolor": "#B8C0CA", "ticklabelstandoff": 6}
 _TEMPLATE = {
     "layout": {
         "font": {"family": "system-ui, sans-serif", "color": "#1B2530"},
@@ -106,7 +107,7 @@ def _sections(study: Study, epsilon: float) -> list[tuple[str, str, list[Chart]]
         training.training_chart(study),
     ]
     data = [
-        datasets.classes_chart(study.schema, manifest.class_counts, manifest.overlap),
+        datasets.classes_chart(Facts.of_study(study)),
         datasets.loading_table(manifest.about),
         datasets.features_table(study.schema),
     ]

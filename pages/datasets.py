@@ -1,7 +1,7 @@
 import streamlit as st
 
-from core.data.catalog import list_datasets
-from core.studies.facts import facts_of
+from core.data.catalog import list_datasets, load_dataset
+from core.studies.facts import Facts
 from dashboard import answers, sharing
 from dashboard.figures import datasets as figures
 from dashboard.widgets import storage, uploads
@@ -20,22 +20,32 @@ name, tab = tabs("This dataset", *owner_tabs, key="task")
 
 with tab:
     if name == "Add your own":
+        answer.markdown(
+            "Bring labelled flows from your own sensor. Identifiers and second labels are left "
+            "out, and you see everything before it is saved."
+        )
         uploads.import_form()
     elif name == "Score a file":
         if chosen.study:
+            answer.markdown(md(f"Get a verdict from {chosen.study.name} for each flow of a file."))
             uploads.score_form(chosen.study)
         else:
             st.info("Scoring needs a trained study. Choose one in the sidebar, or train one.")
     elif name == "Stored":
+        answer.markdown("The datasets that you imported, and the disk space that they take.")
         storage.datasets()
     elif chosen.study or (listing and listing.present):
         with st.spinner("Loading the flows"):
-            facts = facts_of(chosen.study, chosen.about.name)
+            facts = (
+                Facts.of_study(chosen.study)
+                if chosen.study
+                else Facts.of_dataset(load_dataset(chosen.about.name))
+            )
         answer.markdown(md(answers.dataset(facts)))
         warn(facts.about.warnings)
         if not chosen.study:
             link("overview", "Train a study on it")
-        show(figures.classes_chart(facts.schema, facts.class_counts, facts.overlap))
+        show(figures.classes_chart(facts))
         show(figures.features_table(facts.schema))
         show(figures.loading_table(facts.about))
         st.caption(

@@ -24,6 +24,10 @@ header(
     ),
 )
 
+current = [job for job in listed if job.active] or listed[:1]
+with st.container():  # always there, so that the form below keeps its place
+    jobs.show_jobs(current)
+
 with st.container(border=True):
     recipe = switch(
         "Recipe", list(RECIPES), "recipe", "How to encode, which network, and how to train it."
@@ -96,8 +100,8 @@ with st.container(border=True):
             )
         )
 
-if listed:
-    st.subheader("Jobs", anchor=False)
-    jobs.show_jobs(listed)
+if earlier := [job for job in listed if job not in current]:
+    st.subheader("Earlier jobs", anchor=False)
+    jobs.show_jobs(earlier)
 st.subheader("Studies", anchor=False)
 storage.studies()

@@ -1,9 +1,8 @@
-"""What there is to say of a dataset, taken from a study where one exists, so no row is read."""
+"""What there is to say of a dataset, from its rows or, without reading any, from a study."""
 
 from dataclasses import dataclass
 
-from core.data.catalog import load_dataset
-from core.data.dataset import About
+from core.data.dataset import About, Dataset
 from core.data.schema import Schema
 from core.studies.store import Study
 
@@ -15,11 +14,11 @@ class Facts:
     class_counts: dict[str, tuple[int, ...]]
     overlap: int
 
+    @classmethod
+    def of_dataset(cls, dataset: Dataset) -> "Facts":
+        return cls(dataset.about, dataset.schema, dataset.class_counts(), dataset.overlap())
 
-def facts_of(study: Study | None, dataset: str) -> Facts:
-    if study:
-        return Facts(
-            study.manifest.about, study.schema, study.manifest.class_counts, study.manifest.overlap
-        )
-    loaded = load_dataset(dataset)
-    return Facts(loaded.about, loaded.schema, loaded.class_counts(), loaded.overlap())
+    @classmethod
+    def of_study(cls, study: Study) -> "Facts":
+        manifest = study.manifest
+        return cls(manifest.about, study.schema, manifest.class_counts, manifest.overlap)

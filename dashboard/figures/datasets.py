@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 from core.data.dataset import About
 from core.data.rulebook import rules_of
 from core.data.schema import Schema
+from core.studies.facts import Facts
 from core.studies.screening import Tally
 from dashboard import words
 from dashboard.figures.base import (
@@ -26,7 +27,8 @@ MOVES = {
 }
 
 
-def classes_chart(schema: Schema, counts: dict[str, tuple[int, ...]], overlap: int) -> Chart:
+def classes_chart(facts: Facts) -> Chart:
+    schema, counts, overlap = facts.schema, facts.class_counts, facts.overlap
     table = pd.DataFrame(
         {"Class": schema.classes, **{split.capitalize(): n for split, n in counts.items()}}
     )

@@ -29,6 +29,7 @@ from dashboard.figures.base import (
 from dashboard.figures.overview import Measure, by_regime
 
 _LINES = 150
+_FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}
 _REGIME_OF = {"cf": "cf-aug"}  # whose colour and name a kind of row takes
 
 
@@ -86,7 +87,12 @@ def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Cha
         )
     panels.add(0, *(legend_entry(names[label], colours[label], "circle") for label in classes))
     across, up = (
-        axis(f"Component {i + 1} ({part:.0%} of variance)", range=[low[i], high[i]], showgrid=False)
+        axis(
+            f"Component {i + 1} ({part:.0%} of variance)",
+            range=[low[i], high[i]],
+            showgrid=False,
+            **_FRAME,
+        )
         for i, part in enumerate(original.explained)
     )
     caption = (

@@ -53,6 +53,7 @@ def threats_chart(study: Study) -> Chart:
 
 
 def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> Chart:
+    reasons = {why: part for why, part in reasons.items() if part >= 0.0005}  # would show as 0.0%
     ordered = {"Any of these": overall, **dict(sorted(reasons.items(), key=lambda item: -item[1]))}
     traces = bars(
         list(ordered.values()),
@@ -67,10 +68,7 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
         yaxis=names,
         margin=TIGHT,
     )
-    caption = (
-        "What the changed rows break. Every real flow of the dataset that they came from obeys "
-        "each of these."
-    )
+    caption = "What the changed rows break, and the rows that they came from do not."
     return Chart(
         title,
         caption,

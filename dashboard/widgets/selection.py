@@ -89,6 +89,6 @@ def _epsilon(study: Study) -> float:
     )
     st.caption(
         f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · "
-        f"{words.count(max(study.regimes.values()), 'seed')}"
+        f"{words.count(max(study.regimes.values()), 'seed').replace(' ', '&nbsp;')}"
     )
     return chosen if isinstance(chosen, float) and chosen in grid else trained

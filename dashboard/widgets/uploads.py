@@ -17,6 +17,7 @@ from core.data.own import importing
 from core.data.own.draft import Draft
 from core.data.own.gathering import Gathered, gather
 from core.data.schema import Schema
+from core.studies.facts import Facts
 from core.studies.scoring import BUDGETS
 from core.studies.screening import Tally, score_file
 from core.studies.store import Study
@@ -78,8 +79,8 @@ def import_form() -> None:
     choices = importing.Choices(label, benign, (), tuple(keep), *splits)
     draft = _kept("_draft", (found, choices), lambda: importing.make_draft(name, found, choices))
     schema = _schema_editor(draft, f"kinds-{files[0].file_id}-{choices}")
-    about, counts = _kept("_preview", (draft, schema), lambda: _preview(draft, schema))
-    warn(about.warnings)
+    facts = _kept("_preview", (draft, schema), lambda: Facts.of_dataset(draft.dataset(schema)))
+    warn(facts.about.warnings)
     if st.button("Save the dataset", type="primary", icon=":material/save:"):
         save_imported(replace(draft, about=replace(draft.about, name=name, title=name)), schema)
         for key in ("_gathered", "_draft", "_preview"):
@@ -87,8 +88,8 @@ def import_form() -> None:
         select(name)
         st.session_state["_saved"] = name
         st.rerun()
-    show(figures.classes_chart(schema, counts, 0))
-    show(figures.loading_table(about))
+    show(figures.classes_chart(facts))
+    show(figures.loading_table(facts.about))
 
 
 def score_form(study: Study) -> None:
@@ -179,11 +180,6 @@ def _schema_editor(draft: Draft, key: str) -> Schema:
 
 def _decimal_choice() -> str | None:
     return _DECIMALS[st.selectbox("Decimal mark", list(_DECIMALS), width=150)]
-
-
-def _preview(draft: Draft, schema: Schema) -> tuple[Any, dict[str, tuple[int, ...]]]:
-    dataset = draft.dataset(schema)
-    return dataset.about, dataset.class_counts()
 
 
 def _gathered(files: Sequence[Any], decimal: str | None) -> Gathered:
