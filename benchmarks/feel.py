@@ -11,11 +11,21 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
+from core.explain.importance import Importance
 from core.models.regimes import REGIMES
-from core.records import fingerprint
+from core.records import Record, fingerprint, save
 from core.studies import store
+from core.studies.curves import Curve
+from core.studies.detectors import Model
+from core.studies.scoring import Clean
 from tests.running import chromium, dashboard, hardsight
 
+KINDS: dict[str, type[Record]] = {
+    "model": Model,
+    "clean": Clean,
+    "curve": Curve,
+    "importance": Importance,
+}
 PAGES = (
     "Performance",
     "Robustness",
@@ -61,9 +71,9 @@ def every_regime(folder: Path) -> None:
     pieces = dict(study.manifest.pieces)
     for regime in REGIMES.keys() - study.regimes.keys() - {"shaped"}:
         for slot, key in study.manifest.pieces.items():
-            if "/pgd/" in slot and not slot.startswith("spread"):
+            if "/pgd/" in slot and slot.split("/")[0] in KINDS:
                 copy = pieces[slot.replace("/pgd/", f"/{regime}/")] = fingerprint([key, regime])
-                shutil.copyfile(store.piece_path(folder, key), store.piece_path(folder, copy))
+                save(study.piece(KINDS[slot.split("/")[0]], slot), store.piece_path(folder, copy))
     finished = dict.fromkeys(REGIMES.keys() - {"shaped"}, 5)
     store.write_manifest(folder, replace(study.manifest, pieces=pieces, finished=finished))
 

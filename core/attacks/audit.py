@@ -25,6 +25,7 @@ from core.records import Array, Record
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of linear bounds; past it, a sample
 _SEARCH_BUDGET = 1e6  # the cost of scoring a row, times how much longer it is then searched
+_NEAR_MISSES = 0.08  # of the survivors
 _CLIMB = Ascent(stride=0.5, shrink=0.05, keep_best=True)
 Stage = Callable[[Rows, Array], Array]  # rows and their radii -> proposed movable columns
 
@@ -38,6 +39,7 @@ class Effort:
 
 
 THOROUGH = Effort(steps=30, restarts=3, targets=1000, queries=50)
+DOGGED = Effort(steps=100, restarts=3, targets=1000, queries=50)
 BRISK = Effort(steps=15, restarts=1, targets=4, queries=8)
 
 
@@ -115,6 +117,21 @@ class Audit:
                 index, level = index[level != main], level[level != main]
                 self._cascade(goal, index, level, BRISK)
                 index = index[self.falls[goal][index] <= level]  # it fell: try one radius lower
+
+    def press(self) -> None:
+        """After `run`: go on, with longer climbs, against the rows that came nearest to falling at
+        the largest radius."""
+        if not self.model.guide:
+            return
+        level = len(self.radii) - 1
+        for goal in GOALS:
+            index = np.flatnonzero((self.falls[goal] > level) & (self.proven[goal] < level))
+            rows, radii = self.rows[index], np.full(len(index), self.radii[level])
+            proposed = next(self._stages(goal, BRISK))(rows, radii)
+            judged = judge(self.model, self.threat, rows, proposed, radii).x
+            margins = aim_for(goal, self.threat, rows.y).margin(self.model.scores(judged))
+            nearest = index[np.argsort(-margins)[: max(64, int(_NEAR_MISSES * len(index)))]]
+            self._cascade(goal, nearest, np.full(len(nearest), level), DOGGED)
 
     def worst(self, chosen: Array | slice = slice(None)) -> Array:
         """Counts (radii, true, predicted) of the chosen rows. Evasion is the worst mistake."""

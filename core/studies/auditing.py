@@ -48,6 +48,7 @@ def audit(
     started = time.perf_counter()
     run = Audit(model, allowed, test, [epsilon], surrogate)
     run.run(thorough_at=epsilon)
+    run.press()
     band, warnings = run.band(), diagnose(model, allowed, test, epsilon, surrogate)
     scores = Scores(band.worst, lab.study.schema.benign_index)
     return Findings(
