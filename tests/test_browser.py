@@ -35,6 +35,10 @@ def settle(page):
 
 
 def go(page, title, question):
+    # Streamlit carries the URL's choices to the next page only for controls that it has drawn.
+    expect(page.get_by_test_id("stSidebar").get_by_role("combobox").first).to_be_visible()
+    expect(page.get_by_test_id("stSidebar").get_by_test_id("stSkeleton")).to_have_count(0)
+    settle(page)
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
     expect(page.get_by_role("heading", level=1)).to_contain_text(question)
     settle(page)
@@ -90,6 +94,7 @@ def test_from_training_to_explaining_on_nsl_kdd(page, real):
         page.goto(page.url)  # a copied address restores the view
         expect(page.get_by_text("Under attack: PGD at epsilon 0.05")).to_be_visible()
         expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.02")
+        expect(page.get_by_role("slider")).to_have_count(1)
 
         go(page, "Attack lab", "if I attack")
         click(page, "Run attack")
