@@ -14,7 +14,7 @@ from core.attacks.aims import GOALS, Aim
 from core.attacks.bounds import SLACK, leads, linear_cost
 from core.attacks.catalog import Plan, aim_for, run_attack
 from core.attacks.detector import Detector
-from core.attacks.gradient import Ascent, pgd
+from core.attacks.gradient import CLIMB, Ascent, pgd
 from core.attacks.judge import judge
 from core.attacks.search import random_search
 from core.attacks.threats import Threat
@@ -26,7 +26,6 @@ from core.records import Array, Record
 _PROOF_BUDGET = 400e9  # multiplications for one pass of linear bounds; past it, a sample
 _SEARCH_BUDGET = 1e6  # the cost of scoring a row, times how much longer it is then searched
 _NEAR_MISSES = 0.08  # of the survivors
-_CLIMB = Ascent(stride=0.5, shrink=0.05, keep_best=True)
 Stage = Callable[[Rows, Array], Array]  # rows and their radii -> proposed movable columns
 
 
@@ -39,7 +38,7 @@ class Effort:
 
 
 THOROUGH = Effort(steps=30, restarts=3, targets=1000, queries=50)
-DOGGED = Effort(steps=100, restarts=3, targets=1000, queries=50)
+DOGGED = replace(THOROUGH, steps=100)
 BRISK = Effort(steps=15, restarts=1, targets=4, queries=8)
 
 
@@ -211,7 +210,7 @@ class Audit:
         if not self.model.guide:  # the search is all that there is
             queries *= int(np.clip(_SEARCH_BUDGET / self.model.cost, 3, 10))
         else:
-            base = replace(_CLIMB, steps=effort.steps)
+            base = replace(CLIMB, steps=effort.steps)
             yield partial(climb, replace(base, loss="margin"), 0, None)
             for rank in range(min(effort.targets, self.classes - 1) if goal == "mistake" else 0):
                 yield partial(climb, base, 0, rank)

@@ -36,6 +36,7 @@ class Ascent:
 
 
 FGSM = Ascent(steps=1)
+CLIMB = Ascent(stride=0.5, shrink=0.05, keep_best=True)  # for a worst case: ever finer steps
 Loss = tuple[Tensor, Tensor, Tensor]  # an aim's two masks, and the sharpness
 Pace = tuple[Tensor, Tensor, Tensor]  # the first step, the number of steps, and their decay
 

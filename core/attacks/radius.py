@@ -7,7 +7,7 @@ import numpy as np
 from core.attacks.aims import Aim
 from core.attacks.bounds import SLACK, leads
 from core.attacks.detector import Detector
-from core.attacks.gradient import Ascent, pgd
+from core.attacks.gradient import CLIMB, pgd
 from core.attacks.judge import judge
 from core.attacks.search import random_search
 from core.attacks.threats import Threat
@@ -30,7 +30,7 @@ def flip_radii(model: Detector, threat: Threat, flow: Rows, surrogate: Detector 
     aim = Aim.leave(rows.y, scores.shape[1])
     proposals = [random_search(model, threat, rows, aim, _RADII, 10)]
     if layers := model.guide or (surrogate.layers if surrogate else ()):
-        ascent = Ascent(30, stride=0.5, shrink=0.05, keep_best=True)
+        ascent = replace(CLIMB, steps=30)
         proposals.append(pgd(layers, threat, rows, aim, _RADII, ascent))
     verdicts = np.array([judge(model, threat, rows, z, _RADII).predicted for z in proposals]).T
     flips = np.argwhere(verdicts != rows.y[0])
