@@ -48,17 +48,12 @@ for column, (rate, (label, tip)) in zip(st.columns(4), RATES.items(), strict=Tru
     )
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    summary = outcome.summary()
-    distance = f" Median L2 distance {summary['median_l2_distance']:.3f}." * (
-        outcome.order.epsilon is None and not outcome.shaped
-    )
-    refused = f" The judge refused {summary['refused_rows']:,} changes." * bool(
-        summary["refused_rows"]
-    )
-    st.caption(
-        f"{len(outcome.clean):,} flows in {outcome.seconds:.2f} s.{distance}{refused}",
-        width="stretch",
-    )
+    caption = f"{len(outcome.clean):,} flows in {outcome.seconds:.2f} s."
+    if outcome.order.epsilon is None and not outcome.shaped:
+        caption += f" Median L2 distance {outcome.median_distance:.3f}."
+    if outcome.refused_rows:
+        caption += f" The judge refused {outcome.refused_rows:,} changes."
+    st.caption(caption, width="stretch")
     check = attacking.art_button(outcome)
     st.download_button(
         "Download the flows",

@@ -96,6 +96,15 @@ class Outcome:
     def impossible(self) -> tuple[float, dict[str, float]]:
         return impossible_shares(self.encoder, self.verdict)
 
+    @cached_property
+    def median_distance(self) -> float:
+        """L2, over the rows that moved."""
+        return perturbation_of(self.verdict).median_distance
+
+    @property
+    def refused_rows(self) -> int:
+        return int((~self.verdict.allowed).sum())
+
     def summary(self) -> dict[str, object]:
         order = self.order
         limits = (
@@ -111,8 +120,8 @@ class Outcome:
             "clean_false_alarm_rate": float(self.before.false_alarm_rate),
             "false_alarm_rate": float(self.after.false_alarm_rate),
             "mix_up_rate": float(self.after.mix_up_rate),
-            "refused_rows": int((~self.verdict.allowed).sum()),
-            "median_l2_distance": perturbation_of(self.verdict).median_distance,
+            "refused_rows": self.refused_rows,
+            "median_l2_distance": self.median_distance,
             "seconds": self.seconds,
             "warnings": list(self.warnings),
         }
@@ -163,8 +172,11 @@ def attack(lab: Lab, order: Order) -> Outcome:
     choose(ATTACK_TITLES, order.attack, "attack")
     encoder, target = lab.study.encoder, lab.detector(order.regime)
     positions = lab.positions(order.rows)
-    rows = lab.test if len(positions) == len(lab.test) else lab.test[positions]
-    clean = target.scores(rows.x).argmax(1)
+    if len(positions) == len(lab.test):
+        rows, clean = lab.test, lab.verdicts(order.regime)
+    else:
+        rows = lab.test[positions]
+        clean = target.scores(rows.x).argmax(1)
     if order.attack == SHAPING:
         if order.epsilon is not None or order.threat or order.source or order.engine:
             raise HardsightError(

@@ -84,10 +84,7 @@ def attack(
         [(title, *(rate(getattr(scores, key)) for scores in both)) for key, title in names.items()],
     )
     if outcome.order.epsilon is None and not outcome.shaped:
-        say(
-            "\nMedian L2 distance of the changed rows: "
-            f"{outcome.summary()['median_l2_distance']:.4f}"
-        )
+        say(f"\nMedian L2 distance of the changed rows: {outcome.median_distance:.4f}")
     for warning in outcome.warnings:
         say(f"Warning: {warning}")
 
