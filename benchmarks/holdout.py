@@ -8,6 +8,7 @@ with half of the validation rows. The other half decides when to stop.
 """
 
 import argparse
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -60,7 +61,7 @@ def main() -> None:
     dataset, default = load_dataset("nsl-kdd"), getattr(RECIPE, given.regime)
     print(f"{given.setting:>16}  accuracy  macro-F1  under PGD")
     for text in given.values:
-        value = type(getattr(default, given.setting))(text)
+        value = json.loads(text)
         objective = replace(default, **{given.setting: value})
         folds = Parallel(cores(), backend="threading")(
             delayed(fold_scores)(dataset, hidden, objective) for hidden in FOLDS

@@ -51,7 +51,11 @@ def logits(layers: Layers, x: Tensor) -> Tensor:
 def restrict(layers: Layers, x: Tensor, width: Tensor) -> Layers:
     """The network as a function of the first `width` columns; the others become a bias a row."""
     weights, bias = layers[0]
-    return [(weights[:width], tf.matmul(x[:, width:], weights[width:]) + bias), *layers[1:]]
+    # A column of zeros joins the others: oneDNN aborts the process on a product of inner size 0.
+    fixed = tf.matmul(
+        tf.pad(x[:, width:], [[0, 0], [0, 1]]), tf.pad(weights[width:], [[0, 1], [0, 0]])
+    )
+    return [(weights[:width], fixed + bias), *layers[1:]]
 
 
 def probe(layers: Layers, loss: Loss, z: Tensor) -> tuple[Tensor, Tensor]:

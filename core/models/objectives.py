@@ -1,5 +1,6 @@
 """What training minimises: a loss for each batch, and one for early stopping."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,11 @@ class Objective(Record):
     robust_weight: float = 0.0  # the share of the loss that is taken under attack
     ramp_epochs: int = 0  # the radius grows from 0 over these; none of them can be the best
     batch_size: int | None = None  # in place of the recipe's
+    least_steps: int = 1  # of an epoch: a small dataset is passed over more than once
+
+    def initial_limit(self, inputs: int, outputs: int) -> float:
+        """The largest size of a layer's starting weights: Glorot's."""
+        return math.sqrt(6 / (inputs + outputs))
 
     def batch_loss(self, live: Live, batch: Batch) -> Tensor:
         return batch.loss(live.training_logits(batch.x, batch.seed))
@@ -77,6 +83,15 @@ class Hardened(Objective):
 @dataclass(frozen=True)
 class Certified(Objective):
     """Interval-bound training (Gowal et al., 2018): the loss of the worst logits in the box."""
+
+    tight_start: bool = False
+
+    def initial_limit(self, inputs: int, outputs: int) -> float:
+        """With `tight_start`, a layer starts by leaving intervals as wide as it finds them (Shi et
+        al., 2021). Glorot's weights widen them severalfold a layer, and the quickest way for
+        training to narrow them again is to switch every unit off."""
+        glorot = super().initial_limit(inputs, outputs)
+        return min(glorot, 4 / inputs) if self.tight_start else glorot
 
     def batch_loss(self, live: Live, batch: Batch) -> Tensor:
         # No dropout: the bounds must be those of the network that is kept.

@@ -1,5 +1,6 @@
 """A network in training. Its parameters are one flat vector, so Adam is a few operations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,11 +37,16 @@ class Layout:
     def normalised_width(self) -> int:
         return self.shapes[self.normalised_layer][0] if self.normalise else 0
 
-    def initial(self, random: np.random.Generator) -> tuple[Array, Array]:
-        """Glorot-uniform parameters, and the running mean and variance of shape (2, width)."""
+    def initial(
+        self, random: np.random.Generator, limit_of: Callable[[int, int], float]
+    ) -> tuple[Array, Array]:
+        """Starting parameters, and the running mean and variance of shape (2, width).
+
+        A layer's weights are uniform within `limit_of(inputs, outputs)` of 0.
+        """
         parts = []
         for rows, columns in self.shapes:
-            limit = np.sqrt(6 / (rows + columns))
+            limit = limit_of(rows, columns)
             parts += [random.uniform(-limit, limit, rows * columns), np.zeros(columns)]
         ones, zeros = np.ones(self.normalised_width), np.zeros(self.normalised_width)
         return np.concatenate([*parts, ones, zeros], dtype="f4"), np.array([zeros, ones], "f4")

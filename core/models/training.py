@@ -89,7 +89,7 @@ class Trainer:
         self.training, self.objective, self.epsilon = training, objective, epsilon
         self.layout = Layout.of(training, self.x.shape[1], classes)
         self.random = np.random.default_rng(seed)
-        vector, statistics = self.layout.initial(self.random)
+        vector, statistics = self.layout.initial(self.random, objective.initial_limit)
         self.state = (vector, statistics, np.zeros_like(vector), np.zeros_like(vector))
         prior = np.maximum(np.bincount(self.y, minlength=classes), 1) / len(self.y)
         self.offsets = (training.prior_weight * np.log(prior)).astype(np.float32)
@@ -98,7 +98,7 @@ class Trainer:
     def epoch(self) -> float:
         """One pass over the rows, shuffled; the last batch is filled from the first. Its loss."""
         size = min(self.objective.batch_size or self.training.batch_size, len(self.y))
-        steps = -(-len(self.y) // size)
+        steps = max(-(-len(self.y) // size), self.objective.least_steps)
         order = np.resize(self.random.permutation(len(self.y)), (steps, size))
         count = self.epochs * steps + np.arange(1, steps + 1)
         rates = self.training.learning_rate * np.sqrt(1 - _BETA_2**count) / (1 - _BETA_1**count)
