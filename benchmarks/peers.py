@@ -94,7 +94,7 @@ def _same_attack(name: str, most: int, case: Case) -> Variants:
     def run(count: int) -> Array:
         rows = case.rows(count)
         x, right = rows.x.copy(), case.baseline.scores(rows.x).argmax(1) == rows.y
-        x[right] = art_attack(
+        x[right, : case.threat.width] = art_attack(
             name, case.baseline.layers, case.threat, rows[right], None, 1.0, Ascent(), model=stock
         )
         return x

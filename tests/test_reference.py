@@ -46,7 +46,8 @@ def test_stored_figures_hold_for_the_shipped_weights(real, name):
                 f1_score(lab.test.y, predicted, average="macro"), abs=0.002
             )
             stored = attacked_scores(study, regime, epsilon, "pgd")
-            live = attack(lab, Order(regime, "pgd", steps=10, rows=int(stored.support[0].sum())))
+            rows = int(stored.support[0].sum())
+            live = attack(lab, Order(regime, "pgd", steps=10, labels="true", rows=rows))
             assert stored.accuracy[0] == pytest.approx(live.after.accuracy, abs=0.002)
 
 
@@ -100,6 +101,30 @@ def test_saukas_hardening_collapses_under_an_adaptive_attack():
     assert verdicts["PGD-trained under adaptive PGD"] == DIFFERS
     counts = clean_scores(study, "baseline").counts
     assert exchange_values(study, "baseline", "clean", "", "accuracy") == Scores(counts, 0).accuracy
+
+
+@pytest.mark.parametrize("name", ["fgsm", "pgd", "deepfool"])
+def test_a_live_attack_follows_saukas_recipe(real, name):
+    real("nsl-kdd-full")
+    study = open_study("reference-nsl-kdd-full-sauka")
+    live = attack(open_lab(study), Order("pgd", name))
+    [stored] = exchange_values(study, "pgd", "adaptive", name, "accuracy")
+    assert live.after.accuracy == pytest.approx(stored, abs=0.002)
+    assert "verdicts for labels" in live.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["fgsm", "pgd", "deepfool"])
+def test_art_and_our_engine_both_get_past_the_rules(real, name):
+    real("cicids17-sample")
+    lab = open_lab(open_study("reference-cicids17-sample-recommended"))
+    ours, theirs = (
+        attack(lab, Order("baseline", name, threat="realistic", engine=engine, rows=300))
+        for engine in ("hardsight", "art")
+    )
+    for outcome in (ours, theirs):
+        assert outcome.refused_rows == 0
+        assert outcome.after.accuracy < outcome.before.accuracy - 0.03
+    assert "knows no rules" in theirs.warnings[0]
 
 
 def test_verdicts_are_computed():

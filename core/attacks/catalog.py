@@ -1,7 +1,7 @@
 """The table of attacks that have a threat model, and the one way to run them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Plan:
     loss: str = "cross-entropy"
     stride: float | None = None
     seed: int = 0
+    own_labels: bool = False  # attack the model's verdicts, not the true labels
 
     def __post_init__(self) -> None:
         kind = choose(ATTACKS, self.attack, "attack")
@@ -129,6 +130,8 @@ def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
             f"{plan.kind.title} needs gradients, which this model has not. Transfer it from a "
             "network, or use the attack 'search'."
         )
+    if plan.own_labels:
+        source = replace(source, y=model.scores(source.x).argmax(1))
     benign = threat.encoder.schema.benign_index
     chosen = source.y != benign if plan.goal == "benign" else np.ones(len(source), bool)
     if not plan.kind.has_radius:  # on a row scored wrong, these could undo the mistake
@@ -136,15 +139,16 @@ def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
     rows = source if chosen.all() else source[chosen]
     if plan.by_art or plan.kind.propose is None:
         target = benign if plan.goal == "benign" else None
+        reach = plan.epsilon if plan.kind.has_radius else 1.0
         z = art_attack(
-            plan.attack, model.layers, threat, rows, target, plan.epsilon, plan.ascent, plan.seed
+            plan.attack, model.layers, threat, rows, target, reach, plan.ascent, plan.seed
         )
     else:
         z = plan.kind.propose(plan, model, threat, rows, aim_for(plan.goal, threat, rows.y))
     if rows is source:
-        return z[:, : threat.width]
+        return z
     proposed = source.x[:, : threat.width].copy()
-    proposed[chosen] = z[:, : threat.width]
+    proposed[chosen] = z
     return proposed
 
 

@@ -85,7 +85,8 @@ def deepfool(layers: Layers, threat: Threat, source: Rows, toward: Array, steps:
 
     def block(part: slice) -> Array:
         rows = source[part]
-        box = threat.region(rows, 1.0).box
+        region = threat.region(rows, 1.0)
+        box = (np.where(region.movable, corner, region.origin) for corner in region.box)
         rivals = np.minimum(toward[part], own[part])
         return compiled_deepfool(
             layers, rows.x, *box, rows.y.astype(np.int32), rivals, np.int32(steps)

@@ -74,6 +74,11 @@ class Region:
         """Lowest and highest corner. Every allowed row lies between them."""
         return np.maximum(self.origin - self.epsilon, 0), np.minimum(self.origin + self.epsilon, 1)
 
+    @property
+    def movable(self) -> Array:
+        """A mask of the columns that an attacker sets directly in each row."""
+        return np.ones(self.origin.shape, bool)
+
     def whole(self, z: Array, rows: Subset = ALL) -> Array:
         """Encoded rows from their movable columns."""
         return np.concatenate([z, self.source.x[rows, z.shape[1] :]], axis=1)
@@ -115,6 +120,11 @@ class RuledRegion(Region):
             corner = np.where(follows, reach, np.where(may[:, numeric], on_grid, self.origin))
             corners.append(np.where(sign * (corner - self.origin) > 0, corner, self.origin))
         return corners[0], corners[1]
+
+    @property
+    def movable(self) -> Array:
+        low, high = self.box
+        return (low < high) & ~self.validity.derived[self.threat.encoder.numeric]
 
     def settle(self, z: Array, rows: Subset = ALL) -> Settled:
         encoder, source = self.threat.encoder, self.source[rows]

@@ -48,10 +48,10 @@ def _estimator_class() -> type:
     class CompiledEstimator(*bases):  # type: ignore[misc]
         """Its loss is the log odds against the label: cross-entropy's order, never saturated."""
 
-        def __init__(self, layers: Layers, width: int | None, frozen_slope: float) -> None:
+        def __init__(self, layers: Layers, frozen: Array, frozen_slope: float) -> None:
             super().__init__(model=layers, clip_values=(0.0, 1.0), preprocessing=None)
             self.nb_classes = len(layers[-1][1])
-            self._frozen, self._frozen_slope = slice(width or len(layers[0][0]), None), frozen_slope
+            self._frozen, self._frozen_slope = frozen, frozen_slope
 
         @property
         def input_shape(self) -> tuple[int]:
@@ -97,13 +97,14 @@ def _class_gradient(layers: Layers, x: Tensor, chosen: Tensor) -> Tensor:
     return tf.gradients(logits(layers, x), x, chosen)[0]
 
 
-def estimator(layers: Layers, width: int | None = None, frozen_slope: float = 0.0) -> Any:
+def estimator(layers: Layers, frozen: Array | None = None, frozen_slope: float = 0.0) -> Any:
     """An ART classifier over a network's compiled logits and gradients.
 
-    DeepFool, C&W and JSMA ignore masks. To steer them off the columns from `width` on, the class
+    DeepFool, C&W and JSMA ignore masks. To steer them off the `frozen` columns, the class
     gradients report `frozen_slope` there. The judge restores whatever they move anyway.
     """
-    return _estimator_class()(layers, width, frozen_slope)
+    frozen = np.zeros(len(layers[0][0]), bool) if frozen is None else frozen
+    return _estimator_class()(layers, frozen, frozen_slope)
 
 
 def art_attack(
@@ -117,18 +118,20 @@ def art_attack(
     seed: int = 0,
     model: Any = None,
 ) -> Array:
-    """Propose rows with ART's attack `name`: away from their labels, or to the class `target`.
+    """Movable columns by ART's attack `name`: away from their labels, or to the class `target`.
 
     `model` is another ART classifier of the same network, to use in place of ours.
     """
     if not len(source) or epsilon == 0:
-        return source.x
+        return source.x[:, : threat.width]
     evasion, columns = _art().attacks.evasion, source.x.shape[1]
-    model = model or estimator(layers, threat.width, -1e6 if name == "jsma" else 0.0)
+    region = threat.region(source, epsilon)
+    movable = np.zeros(source.x.shape, np.float32)
+    movable[:, : threat.width] = region.movable
+    model = model or estimator(layers, ~movable.any(0), -1e6 if name == "jsma" else 0.0)
     y = source.y if target is None else np.full(len(source), target)
     quiet = {"batch_size": _BATCH, "verbose": False}
     aimed = {"targeted": target is not None}
-    mask = {"mask": (np.arange(columns) < threat.width).astype(np.float32)}
     if name == "fgsm":
         attack = evasion.FastGradientMethod(model, eps=epsilon, batch_size=_BATCH, **aimed)
     elif name == "pgd":
@@ -147,7 +150,9 @@ def art_attack(
         if target is None:  # JSMA always needs a target: the runner-up
             y = (model.predict(source.x) + Aim.leave(y, model.nb_classes).toward).argmax(1)
     if not ascent.random_start:  # nothing is drawn, so others need not wait for the generator
-        return attack.generate(source.x, y, **mask)
-    with GLOBAL_RANDOM:
-        np.random.seed(seed)  # noqa: NPY002 (ART takes no generator)
-        return attack.generate(source.x, y, **mask)
+        wanted = attack.generate(source.x, y, mask=movable)
+    else:
+        with GLOBAL_RANDOM:
+            np.random.seed(seed)  # noqa: NPY002 (ART takes no generator)
+            wanted = attack.generate(source.x, y, mask=movable)
+    return region.approach(region.origin, wanted[:, : threat.width])[0]

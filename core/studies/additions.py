@@ -1,17 +1,16 @@
 """Pieces about added rows: making them against the baseline, and summing them up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.catalog import propose
+from core.attacks.catalog import run_attack
 from core.attacks.counterfactuals import find_counterfactuals
-from core.attacks.detector import Detector
-from core.attacks.judge import Verdict, judge, judge_flows
+from core.attacks.judge import judge, judge_flows
 from core.attacks.shaping import shape
 from core.attacks.threats import Threat
 from core.data.dataset import Flows
-from core.data.encoding import Encoder, Rows
+from core.data.encoding import Encoder
 from core.explain.projection import Projection, fit_projection, sample_to_draw
 from core.records import Array, Record
 from core.studies.detectors import Added, Model
@@ -35,20 +34,11 @@ class Spread(Record):
     source: Array  # (sample,): its position among the training rows
 
 
-def attack_by_recipe(
-    attacker: Attacker, attack: str, maker: Detector, target: Detector, encoder: Encoder, rows: Rows
-) -> Verdict:
-    """Make the recipe's `attack` against `maker`, and judge it on `target`."""
-    threat, plan = Threat(attacker.threat, encoder), attacker.plan(attack)
-    aimed = replace(rows, y=maker.scores(rows.x).argmax(1)) if attacker.own_labels else rows
-    return judge(target, threat, rows, propose(plan, maker, threat, aimed), plan.epsilon)
-
-
 def add_attacked(
     encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker, attack: str
 ) -> Added:
     model, rows = baseline.detector(encoder, train), encoder.rows(train)
-    verdict = attack_by_recipe(attacker, attack, model, model, encoder, rows)
+    verdict = run_attack(attacker.plan(attack), model, Threat(attacker.threat, encoder), rows)
     kept = (verdict.x != rows.x).any(1) if attack == "deepfool" else np.ones(len(rows), bool)
     return Added(verdict.x[kept], np.flatnonzero(kept), verdict.predicted[kept])
 

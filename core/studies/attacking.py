@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from core.attacks.catalog import ATTACKS, Plan, run_attack
+from core.attacks.catalog import ATTACKS, run_attack
 from core.attacks.diagnosis import warnings_for
 from core.attacks.judge import Verdict
 from core.attacks.shaping import PADDED, Shaped, in_words, shaping_attack
@@ -25,6 +25,7 @@ from core.studies.lab import Lab
 from core.studies.scoring import impossible_shares, perturbation_of
 
 SHAPING = "shaping"
+LABELS = {"true": "True labels", "predicted": "The model's verdicts"}
 ATTACK_TITLES = {**{name: attack.title for name, attack in ATTACKS.items()}, SHAPING: "Shaping"}
 
 
@@ -46,6 +47,7 @@ class Order:
     pad: int = 256
     slow: float = 4.0
     packets: str = "all"
+    labels: str | None = None  # one of `LABELS`: what the attack pushes each row away from
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,16 @@ class Outcome:
     def warnings(self) -> tuple[str, ...]:
         left = {ATTACK_TITLES[self.order.attack]: float(self.after.accuracy)}
         found = warnings_for(float(self.before.accuracy), left)
+        if self.order.labels == "predicted":
+            found += (
+                "As in Sauka et al., this attack takes the model's verdicts for labels, so it can "
+                "mend the model's mistakes. With true labels it leaves less accuracy.",
+            )
+        if self.order.engine == "art" and self.order.threat == "realistic":
+            found += (
+                "ART moves only what the sender controls, but knows no rules of traffic. Its rows "
+                "are repaired afterwards, so it can find less than an attack that follows them.",
+            )
         if self.as_flows is None or (self.as_flows == self.verdict.predicted).all():
             return found
         accuracy = float(self._scores(self.as_flows).accuracy)
@@ -205,17 +217,20 @@ def _prepared(lab: Lab, order: Order) -> tuple[Order, Callable[[Rows], Verdict]]
     target, source = lab.detector(order.regime), order.source
     if source is None and kind.needs_gradients and not target.layers:
         source = BASELINE
+    names = ("epsilon", "steps", "goal", "engine", "loss", "seed")
+    chosen = {name: getattr(order, name) for name in names if getattr(order, name) is not None}
+    if order.labels is not None:
+        choose(LABELS, order.labels, "kind of labels")
+        chosen["own_labels"] = order.labels == "predicted"
+    plan = attacker.plan(order.attack, **chosen)
     order = replace(
         order,
-        epsilon=attacker.epsilon if order.epsilon is None and kind.has_radius else order.epsilon,
+        epsilon=plan.epsilon if kind.has_radius else order.epsilon,
         threat=order.threat or attacker.threat,
         source=None if source == order.regime else source,
         engine=order.engine or kind.engines[0],
-        steps=attacker.steps if order.steps is None and order.attack == "pgd" else order.steps,
-    )
-    epsilon = 1.0 if order.epsilon is None else order.epsilon
-    plan = Plan(
-        order.attack, epsilon, order.steps, order.goal, order.engine, order.loss, seed=order.seed
+        steps=plan.steps,
+        labels="predicted" if plan.own_labels else "true",
     )
     threat = Threat(str(order.threat), lab.study.encoder)
     surrogate = lab.detector(order.source) if order.source else None

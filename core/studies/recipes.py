@@ -1,6 +1,7 @@
 """Recipes: how to encode, which network, how to train and attack."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from core.attacks.catalog import Plan
 from core.data.encoding import Scaling
@@ -19,11 +20,21 @@ class Attacker(Record):
     step: float | None = None  # PGD's step; by default 2.5 x radius / steps
     own_labels: bool = False  # attack the model's predictions, not the true labels
 
-    def plan(self, attack: str) -> Plan:
-        if attack == "deepfool":
-            return Plan(attack)
-        stride = min(1.0, self.step / self.epsilon) if self.step else None
-        return Plan(attack, self.epsilon, self.steps, stride=stride)
+    def plan(self, attack: str, **chosen: Any) -> Plan:
+        """The recipe's `attack`, with any of `Plan`'s fields `chosen` otherwise."""
+        plan = Plan(attack, **chosen)
+        usual: dict[str, Any] = {"own_labels": self.own_labels and plan.goal == "mistake"}
+        if plan.kind.has_radius:
+            usual["epsilon"] = self.epsilon
+        if attack == "pgd":
+            usual["steps"] = self.steps
+        plan = replace(plan, **(usual | chosen))
+        if attack != "pgd" or not self.step or not plan.epsilon:
+            return plan
+        # The recipe's step, unless there are too few steps to reach the radius with it.
+        return replace(
+            plan, stride=max(min(1.0, self.step / plan.epsilon), plan.ascent.first_stride)
+        )
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,9 @@ class Recipe(Record):
     counterfactual_share: float | None = None  # tighten the limit until this share of rows remains
     hardened: Hardened = field(default=Hardened(robust_weight=0.5, ramp_epochs=5, batch_size=256))
     certified: Certified = field(
-        default=Certified(robust_weight=0.5, ramp_epochs=20, batch_size=256)
+        default=Certified(
+            robust_weight=0.5, ramp_epochs=20, batch_size=256, least_steps=20, tight_start=True
+        )
     )
     tune: int = 0  # trials
     max_parameters: int | None = None  # for tuning

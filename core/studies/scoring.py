@@ -15,7 +15,6 @@ from core.data.splits import stratified_sample
 from core.errors import HardsightError
 from core.metrics import confusion, share
 from core.records import Array, Record
-from core.studies.additions import attack_by_recipe
 from core.studies.detectors import Model
 from core.studies.recipes import Attacker
 
@@ -134,13 +133,15 @@ def score_exchange(
 ) -> Exchange:
     target, surrogate = (each.detector(encoder, dataset.train) for each in (model, baseline))
     rows = encoder.rows(attacked_sample(dataset.test))
+    threat = Threat(attacker.threat, encoder)
     found = Exchange(result_of(target, rows.x, rows.y), {}, {}, {})
     for attack in RECIPE_ATTACKS:
-        verdict = attack_by_recipe(attacker, attack, surrogate, target, encoder, rows)
+        plan = attacker.plan(attack)
+        verdict = run_attack(plan, target, threat, rows, surrogate)
         result = found.transferred[attack] = result_of(target, verdict.x, rows.y)
         if target.layers:
             if model.digest != baseline.digest:
-                verdict = attack_by_recipe(attacker, attack, target, target, encoder, rows)
+                verdict = run_attack(plan, target, threat, rows)
                 result = result_of(target, verdict.x, rows.y)
             found.adaptive[attack], found.perturbations[attack] = result, perturbation_of(verdict)
     return found
