@@ -67,6 +67,14 @@ class Scores:
         return share(self._attacks[..., self.benign].sum(-1), self._attacks.sum((-1, -2)))
 
     @property
+    def informedness(self) -> Array:
+        """The share of attack flows that raise an alert, less that of benign flows (Youden's J).
+
+        It is 0 for a detector that never alerts, always alerts, or guesses.
+        """
+        return 1 - self.evasion_rate - self.false_alarm_rate
+
+    @property
     def mix_up_rate(self) -> Array:
         """Attack flows scored as another attack class, over all attack flows. Still alerts."""
         right = np.delete(self._right, self.benign, -1).sum(-1)
@@ -120,11 +128,15 @@ def differences(first: Array, second: Array) -> Array:
     return np.subtract(first[:count], second[:count])
 
 
-def margin_of_error(values: Array) -> Array:
-    """Half the 95% Student's t interval of the mean over axis 0; NaN for a single value."""
+def margin_of_error(values: Array, comparisons: int = 1) -> Array:
+    """Half the 95% Student's t interval of the mean over axis 0; NaN for a single value.
+
+    With several `comparisons`, it is wide enough for all of them to hold together (Bonferroni).
+    """
     count = len(values)
     if count < 2:
         return np.full(np.shape(values)[1:], np.nan)
     from scipy.special import stdtrit
 
-    return stdtrit(count - 1, 0.975) * np.std(values, axis=0, ddof=1) / np.sqrt(count)
+    quantile = stdtrit(count - 1, 1 - 0.025 / comparisons)
+    return quantile * np.std(values, axis=0, ddof=1) / np.sqrt(count)

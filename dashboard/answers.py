@@ -1,42 +1,104 @@
 """The one-sentence answers that open the results pages and the report, computed from results."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from core.explain.ranks import ranks
-from core.models.regimes import ADDITIONS, BASELINE, REGIMES
+from core.models.regimes import ADDITIONS, BASELINE
 from core.studies.attacking import Outcome
 from core.studies.facts import Facts
-from core.studies.rank_shifts import importances
-from core.studies.ranking import Standing, advice
+from core.studies.rank_shifts import leading_features
+from core.studies.ranking import Pick, Ranking, rank
 from core.studies.store import Study
 from core.studies.summary import attacked_scores, clean_scores, curve_scores, radii
 from dashboard.figures.samples import spreads
-from dashboard.words import decimal, listed, percent, setting, title
+from dashboard.words import decimal, listed, percent, setting, symptom, title
 
-_HOLDS = 0.9  # of clean accuracy
+_MOST = 0.9  # of clean accuracy
+_NOTHING = 0.005  # accuracy, under attack or proven
+_AIMS = {
+    "clean": ("Best on clean traffic", "macro-F1", decimal),
+    "robust": ("Best under attack", "audited", percent),
+    "proven": ("Best guarantee", "proven", percent),
+    "quiet": ("Fewest false alarms", "false alarms", percent),
+}
 
 
-def overview(study: Study, ranked: list[Standing], epsilon: float) -> str:
-    best, base = ranked[0], next(each for each in ranked if each.regime == BASELINE)
-    clean, robust = percent(best.clean.accuracy.mean()), percent(best.worst.accuracy.mean())
-    if best.worst.accuracy.mean() < 0.5 * best.clean.accuracy.mean():
-        most = max(each.worst.accuracy.mean() for each in ranked)
-        return (
-            f"None holds at {setting(study, epsilon)}: the best keeps {percent(most)} accuracy "
-            f"under the audit, and the baseline falls from {percent(base.clean.accuracy.mean())} "
-            f"to {percent(base.worst.accuracy.mean())}."
+@dataclass(frozen=True)
+class Card:
+    """The best regime for one aim."""
+
+    label: str
+    term: str  # in `words.TERMS`
+    regime: str
+    lines: tuple[str, ...]
+
+
+def overview(ranking: Ranking) -> str:
+    first, strongest = ranking.picks["overall"], ranking.picks["robust"]
+    if first is None or strongest is None:
+        return "No network of this study tells attacks from benign flows, so none can be advised."
+    baseline = ranking.baseline
+    if not any(each.holds for each in ranking.standings.values() if each.is_ranked):
+        return " ".join(
+            [
+                f"No working network holds at {setting(ranking.study, ranking.epsilon)}: the best "
+                f"keeps {percent(strongest.value.mean)} accuracy under the worst attack found, and "
+                f"the baseline falls from {percent(baseline.clean.accuracy.mean())} to "
+                f"{percent(baseline.worst.accuracy.mean())}.",
+                *_passed_over(ranking, strongest),
+            ]
         )
-    ties = advice(ranked)["overall"].ties
-    lead = f"{title(best.regime)} leads" + (
-        f", within the interval of {listed(map(title, ties))}" if ties else ""
+    leader = ranking.standings[first.regime]
+    opening = f"{title(first.regime)} leads, with"
+    if first.ties:
+        tied = listed(map(title, (first.regime, *first.ties)))
+        opening = f"{tied} are tied. {title(first.regime)} has"
+    text = (
+        f"{opening} {percent(leader.clean.accuracy.mean())} accuracy on clean traffic, and "
+        f"{percent(leader.worst.accuracy.mean())} under the worst attack found at epsilon "
+        f"{ranking.epsilon:g}"
     )
-    against = (
-        "" if best is base else f", where the baseline keeps {percent(base.worst.accuracy.mean())}"
-    )
-    return (
-        f"{lead}: {clean} accuracy on clean traffic, and {robust} under the worst attack found at "
-        f"epsilon {epsilon:g}{against}."
-    )
+    if leader is not baseline:
+        text += f", where the baseline keeps {percent(baseline.worst.accuracy.mean())}"
+    if leader.holds:
+        return f"{text}."
+    return f"{text}. {title(strongest.regime)} keeps more: {percent(strongest.value.mean)}."
+
+
+def cards(ranking: Ranking) -> list[Card]:
+    found = []
+    for aim, (label, term, say) in _AIMS.items():
+        pick = ranking.picks[aim]
+        if pick is None:
+            found.append(Card(label, term, "None", ("No regime can be advised.",)))
+            continue
+        figure = f"{say(pick.value)} {term}"
+        if aim in ("robust", "proven") and pick.value.mean < _NOTHING:
+            lines = (f"At best {figure}.", *_passed_over(ranking, pick))
+            found.append(Card(label, term, "None", lines))
+            continue
+        seeds = ranking.study.regimes[pick.regime]
+        if aim == "proven" and seeds > 1:
+            figure += f", the mean of {seeds} models' own guarantees"
+        ties = [f"Tied with {listed(map(title, pick.ties))}."] if pick.ties else []
+        lines = (f"{figure}.", *ties, *_passed_over(ranking, pick))
+        found.append(Card(label, term, title(pick.regime), lines))
+    return found
+
+
+def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
+    """Why the regimes with a better figure in the charts are not the pick."""
+    found, classical = [], []
+    for name in pick.passed_over:
+        if collapse := ranking.standings[name].collapse:
+            found.append(f"{title(name)} looks better, but {symptom(collapse)}.")
+        else:
+            classical.append(title(name))
+    if classical:
+        verb = "looks" if len(classical) == 1 else "look"
+        found.append(f"{listed(classical)} {verb} better, but under a weaker audit.")
+    return found
 
 
 def performance(study: Study, epsilon: float) -> str:
@@ -56,16 +118,19 @@ def performance(study: Study, epsilon: float) -> str:
 def robustness(study: Study) -> str:
     def reach(regime: str) -> tuple[int, float]:
         accuracy = curve_scores(study, regime).accuracy.mean(0)
-        level = int((accuracy >= _HOLDS * accuracy[0]).sum()) - 1
+        level = int((accuracy >= _MOST * accuracy[0]).sum()) - 1
         return level, accuracy[level]
 
-    networks = [regime for regime in study.regimes if not REGIMES[regime].classical]
+    standings = rank(study, study.recipe.attacker.epsilon).standings
+    networks = [regime for regime in study.regimes if standings[regime].is_ranked]
+    if not networks:
+        return "No network of this study tells attacks from benign flows, even on clean traffic."
     best, grid = max(networks, key=reach), radii(study)
     level, usual = reach(best)[0], reach(BASELINE)[0]
-    if level == usual:
+    if level <= usual:
         return (
-            "Under the audit, no network keeps nine tenths of its clean accuracy past epsilon "
-            f"{grid[level]:g}, which the baseline reaches too."
+            "Under the audit, no working network keeps nine tenths of its clean accuracy past "
+            f"epsilon {grid[level]:g}, which the baseline reaches too."
         )
     return (
         f"Under the audit, {title(best)} keeps nine tenths of its clean accuracy up to epsilon "
@@ -90,21 +155,19 @@ def samples(study: Study) -> str:
 
 
 def explanations(study: Study) -> str:
-    def leading(regime: str, count: int) -> list[str]:
-        order = np.argsort(ranks(importances(study, regime).mean(0)))
-        return [study.encoder.features[index] for index in order[:count]]
-
-    text, others = (
-        f"The baseline leans most on {listed(leading(BASELINE, 3))}",
-        [r for r in study.regimes if r != BASELINE],
-    )
-    if not others:
+    top = leading_features(study, BASELINE, 10)
+    if not top:
+        return "Shuffling any one feature leaves the baseline's loss as it is."
+    text = f"The baseline leans most on {listed(top[:3])}"
+    shared = [
+        len(set(leading_features(study, regime, len(top))) & set(top))
+        for regime in study.regimes
+        if regime != BASELINE
+    ]
+    if not shared:
         return f"{text}."
-    top = leading(BASELINE, 10)
-    kept = {regime: len(set(leading(regime, 10)) & set(top)) for regime in others}
-    least = min(kept, key=lambda regime: kept[regime])
     return (
-        f"{text}; every other regime shares at least {kept[least]} of its top {len(top)} features."
+        f"{text}; every other regime shares at least {min(shared)} of its top {len(top)} features."
     )
 
 

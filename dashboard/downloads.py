@@ -25,8 +25,10 @@ def to_latex(table: pd.DataFrame) -> str:
     """A booktabs tabular."""
 
     def cell(value: object) -> str:
+        if pd.isna(value):
+            return ""
         if isinstance(value, float):
-            return "" if pd.isna(value) else f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+            return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
         return "".join(_SPECIAL.get(sign, sign) for sign in str(value))
 
     sides = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)

@@ -11,7 +11,7 @@ from core.models.regimes import BASELINE, REGIMES
 from core.spreadsheets import to_csv
 from core.studies.curves import Curve
 from core.studies.facts import Facts
-from core.studies.ranking import standings
+from core.studies.ranking import Ranking, rank
 from core.studies.scoring import Realism
 from core.studies.store import Study
 from core.studies.summary import radii
@@ -39,7 +39,7 @@ _TEMPLATE = {
 }
 
 
-def report_html(study: Study, epsilon: float | None = None) -> str:
+def report_html(study: Study, epsilon: float | None = None, reweight: bool = False) -> str:
     import jinja2
     from plotly.offline import get_plotlyjs
 
@@ -49,7 +49,7 @@ def report_html(study: Study, epsilon: float | None = None) -> str:
     if epsilon not in radii(study):
         stored = ", ".join(f"{radius:g}" for radius in radii(study))
         raise HardsightError(f"The study holds results at these epsilons: {stored}.")
-    manifest = study.manifest
+    manifest, ranking = study.manifest, rank(study, epsilon, reweight)
     audits = ((regime, study.piece(Curve, "curve", regime, 0)) for regime in study.regimes)
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
@@ -60,8 +60,11 @@ def report_html(study: Study, epsilon: float | None = None) -> str:
         setting=words.setting(study, epsilon),
         sections=[
             (question, answer, [*map(_block, charts)])
-            for question, answer, charts in _sections(study, epsilon)
+            for question, answer, charts in _sections(ranking)
         ],
+        caveats=words.study_warnings(study),
+        cards=answers.cards(ranking),
+        seeds={words.title(regime): count for regime, count in study.regimes.items()},
         warnings=[
             *manifest.about.warnings,
             *(f"{words.title(r)}: {text}" for r, curve in audits for text in curve.warnings),
@@ -75,16 +78,17 @@ def report_html(study: Study, epsilon: float | None = None) -> str:
     )
 
 
-def _sections(study: Study, epsilon: float) -> list[tuple[str, str, list[Chart]]]:
-    ranked, regimes, manifest = standings(study, epsilon), list(study.regimes), study.manifest
+def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
+    study, epsilon = ranking.study, ranking.epsilon
+    regimes, manifest = list(study.regimes), study.manifest
     realism = study.piece(Realism, "realism", BASELINE, 0)
     verdict = [
-        overview.ranking_table(study, ranked, epsilon),
-        overview.clean_chart(study),
-        overview.attacked_chart(study, ranked, epsilon),
+        overview.ranking_table(ranking),
+        overview.clean_chart(ranking),
+        overview.attacked_chart(ranking),
     ]
-    if len(ranked) > 1:
-        verdict.append(overview.differences_chart(study, ranked, epsilon))
+    if len(regimes) > 1:
+        verdict.append(overview.differences_chart(ranking))
     robust = [
         *(robustness.band_chart(study, what, epsilon) for what in robustness.BANDS),
         robustness.exchange_chart(study, "accuracy"),
@@ -116,7 +120,7 @@ def _sections(study: Study, epsilon: float) -> list[tuple[str, str, list[Chart]]
         *([samples.displacement_chart(study)] if samples.spreads(study) else []),
     ]
     return [
-        ("Which regime should I use, and why?", answers.overview(study, ranked, epsilon), verdict),
+        ("Which regime should I use, and why?", answers.overview(ranking), verdict),
         (
             "What does each regime get right and wrong?",
             answers.performance(study, epsilon),
@@ -150,8 +154,8 @@ def _command(study: Study) -> str:
     recipe, manifest = study.recipe, study.manifest
     options = {
         "recipe": recipe.name,
-        "regimes": ",".join(manifest.regimes),
-        "seeds": manifest.seeds,
+        "regimes": ",".join(study.regimes),
+        "seeds": max(study.regimes.values()),
         "epsilon": recipe.attacker.epsilon,
         "tune": recipe.tune,
         "max-parameters": recipe.max_parameters,

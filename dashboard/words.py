@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from core.metrics import Estimate
 from core.models.regimes import REGIMES
 from core.models.regimes import title as title
+from core.studies.collapse import TRIED_RADII, Collapse, collapses
 from core.studies.store import Study
-from core.studies.summary import rows_used
+from core.studies.summary import rows_used, unfinished
 
 METRICS = {
     "accuracy": "Accuracy",
@@ -76,13 +77,62 @@ def setting(study: Study, epsilon: float) -> str:
     return f"epsilon {epsilon:g}, {study.recipe.attacker.threat} threat model"
 
 
-def over_seeds(study: Study) -> str:
-    seeds = max(study.regimes.values())
-    return (
-        f"Means of {seeds} seeds, with 95% intervals."
-        if seeds > 1
-        else "One seed, so no intervals."
+def seeds(study: Study) -> str:
+    """How many seeds have results, such as "3 seeds", or "2 to 3 seeds" if regimes differ."""
+    least, most = min(study.regimes.values()), max(study.regimes.values())
+    return count(most, "seed") if least == most else f"{least} to {most} seeds"
+
+
+def over_seeds(study: Study, intervals: bool = True) -> str:
+    """A sentence on what a chart's figures are means of."""
+    most = max(study.regimes.values())
+    if most == 1:
+        return "One seed, so no intervals." if intervals else ""
+    text = f"Means of {seeds(study)}"
+    if fewer := [f"{title(name)} has {n}" for name, n in study.regimes.items() if n < most]:
+        text += f" ({listed(fewer)})"
+    return f"{text}, with 95% intervals." if intervals else f"{text}."
+
+
+def study_warnings(study: Study) -> list[str]:
+    """What a reader must know before any figure of the study."""
+    found = [collapse_warning(study, each) for each in collapses(study).values()]
+    planned = study.manifest.seeds
+    if lacking := unfinished(study):
+        done = (f"{title(name)} ({study.regimes.get(name, 0)} of {planned})" for name in lacking)
+        found.append(
+            f"This study is not finished. The figures are of the seeds trained so far: "
+            f"{listed(done)}."
+        )
+    return found
+
+
+def collapse_warning(study: Study, collapse: Collapse) -> str:
+    which = ""
+    if len(collapse.seeds) < collapse.trained_seeds:
+        which = f" in {len(collapse.seeds)} of its {collapse.trained_seeds} seeds"
+    text = (
+        f"{title(collapse.regime)} {symptom(collapse)}{which}: it alerts on "
+        f"{percent(collapse.detection_rate)} of attacks and {percent(collapse.false_alarm_rate)} "
+        "of benign flows. Its figures under attack mean nothing, and it is not ranked."
     )
+    if not collapse.blames_radius:
+        return text
+    text += f" Training epsilon {study.recipe.attacker.epsilon:g} is too large for this data."
+    if collapse.remedy is None:
+        return f"{text} Train the study again to find one that works."
+    if collapse.remedy.epsilon is None:
+        return f"{text} So was every smaller one down to {TRIED_RADII[-1]:g}."
+    return f"{text} At {collapse.remedy.epsilon:g} it works on the validation flows: train at that."
+
+
+def symptom(collapse: Collapse) -> str:
+    """What a collapsed detector does, to follow its name."""
+    if collapse.false_alarm_rate > 0.75:
+        return "always alerts" if collapse.false_alarm_rate == 1 else "nearly always alerts"
+    if collapse.detection_rate < 0.25:
+        return "catches nothing" if collapse.detection_rate == 0 else "catches almost nothing"
+    return "is little better than a guess"
 
 
 def audit_note(study: Study, epsilon: float | None) -> str:

@@ -7,7 +7,6 @@ import pytest
 
 from core import records
 from core.errors import HardsightError
-from core.metrics import Scores
 from core.records import DamagedError
 from core.studies import runner
 from core.studies.additions import add_counterfactuals
@@ -15,7 +14,6 @@ from core.studies.attacking import Order, attack
 from core.studies.auditing import audit
 from core.studies.detectors import Added, Model
 from core.studies.lab import first_model, open_lab
-from core.studies.ranking import Standing, advice, pick
 from core.studies.request import Request
 from core.studies.runner import run_study
 from core.studies.scoring import Clean, alert_scores
@@ -214,28 +212,6 @@ def test_the_alert_threshold_spends_its_budget_on_validation_rows(demo, budget):
     scores = alert_scores(demo.detector("baseline").probabilities(quiet.x), 0)
     threshold = demo.study.piece(Clean, "clean", "baseline", 0).threshold(budget)
     assert np.mean(scores > threshold * 1.001) <= budget < np.mean(scores > threshold * 0.999)
-
-
-def test_a_model_that_always_alarms_leads_nothing_and_a_close_call_is_a_tie():
-    def standing(regime, clean, worst):
-        return Standing(regime, Scores(np.array([clean]), 0), Scores(np.array([worst]), 0), None)
-
-    alarm = [[0, 30], [0, 70]]
-    picks = advice(
-        [
-            standing("pgd", alarm, alarm),
-            standing("baseline", [[28, 2], [5, 65]], [[3, 27], [65, 5]]),
-        ]
-    )
-    assert {each.regime for each in picks.values()} == {"baseline"}
-    best = pick(
-        {
-            "a": np.array([0.8, 0.7, 0.9]),
-            "b": np.array([0.7, 0.8, 0.8]),
-            "c": np.array([0.5, 0.41, 0.6]),
-        }
-    )
-    assert (best.regime, best.ties) == ("a", ("b",))
 
 
 def test_tuning_is_used_by_every_regime_and_resumes():

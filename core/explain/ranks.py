@@ -8,8 +8,9 @@ TOP = 20
 
 
 def ranks(importance: Array) -> Array:
-    """Ranks along the last axis: 1 is the most important."""
-    return np.argsort(np.argsort(-importance, axis=-1, kind="stable"), axis=-1) + 1
+    """Ranks along the last axis: 1 is the most important, and a feature of no effect has NaN."""
+    places = np.argsort(np.argsort(-importance, axis=-1, kind="stable"), axis=-1) + 1
+    return np.where(importance > 0, places, np.nan)
 
 
 def agreement(first: Array, second: Array) -> float:

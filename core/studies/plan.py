@@ -6,10 +6,11 @@ from typing import Any
 
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
+from core.models.objectives import Objective
 from core.models.regimes import ADDITIONS, BASELINE, REGIMES
 from core.models.settings import Training
 from core.records import Record
-from core.studies import additions, curves, detectors, explanations, scoring
+from core.studies import additions, collapse, curves, detectors, explanations, scoring
 from core.studies.recipes import Recipe
 from core.studies.store import slot
 
@@ -72,7 +73,7 @@ class Planner:
         )
 
     def model(self, name: str, seed: int, training: Training) -> Task:
-        regime, attacker = REGIMES[name], self.recipe.attacker
+        regime = REGIMES[name]
         place, label = slot("model", name, seed), self._label(regime.title, seed)
         arguments = {**self._training_rows, "seed": seed}
         if regime.classical:
@@ -83,10 +84,21 @@ class Planner:
             added = tuple(Ref(slot("added", kind, seed)) for kind in regime.adds)
             arguments |= {"added": added, "relabel": regime.relabels}
         if regime.objective:
-            objective = getattr(self.recipe, regime.objective)
-            arguments["robust"] = (objective, attacker.threat, attacker.epsilon)
+            arguments["robust"] = self._robust(regime.objective)
         weight = 15 if regime.objective else 3 + 3 * len(regime.adds)
         return Task(place, detectors.train_model, arguments, label, weight)
+
+    def working_radius(self, name: str, seed: int, training: Training) -> Task:
+        """For a robust regime that collapsed with this seed."""
+        arguments = {
+            **self._training_rows,
+            "validation": self.dataset.validation,
+            "training": training,
+            "baseline": Ref(slot("model", BASELINE, seed)),
+            "robust": self._robust(str(REGIMES[name].objective)),
+        }
+        place = slot("working-radius", name)
+        return Task(place, collapse.find_working_radius, arguments, REGIMES[name].title, 0)
 
     def added(self, kind: str, seed: int) -> Task:
         recipe = self.recipe
@@ -145,6 +157,10 @@ class Planner:
     @property
     def _training_rows(self) -> dict[str, Any]:
         return {"encoder": self.encoder, "train": self.dataset.train}
+
+    def _robust(self, objective: str) -> tuple[Objective, str, float]:
+        attacker = self.recipe.attacker
+        return getattr(self.recipe, objective), attacker.threat, attacker.epsilon
 
     def _label(self, what: str, seed: int) -> str:
         return f"{what}, seed {seed + 1}" if self.seeds > 1 else what

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from core.explain.importance import Importance
-from core.explain.ranks import agreement
+from core.explain.ranks import agreement, ranks
 from core.explain.shapley import Shapley
 from core.models.regimes import BASELINE
 from core.records import Array
@@ -20,6 +20,12 @@ def importances(
         Importance, "attacked-importance" if attacked else "importance", regime
     )
     return np.array([each.overall if label is None else each.by_class[label] for each in pieces])
+
+
+def leading_features(study: Study, regime: str, count: int) -> list[str]:
+    """The features of ranks 1 to `count`, in that order; fewer if fewer have any effect."""
+    places = ranks(importances(study, regime).mean(0))
+    return [study.encoder.features[index] for index in np.argsort(places) if places[index] <= count]
 
 
 def agreement_with_baseline(study: Study, regime: str) -> Array:

@@ -1,16 +1,19 @@
-"""Which regime to use: a ranking on clean, robust and false-alarm figures together."""
+"""Which regime to use. The headline, the cards, the table and the report all read one `Ranking`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from core.metrics import Estimate, Scores
+from core.metrics import Estimate, Scores, differences, margin_of_error, share
 from core.models.regimes import BASELINE, REGIMES
 from core.records import Array
+from core.studies.collapse import Collapse, collapses
 from core.studies.store import Study
 from core.studies.summary import attacked_scores, clean_scores, proven, radii
 
-_SLACK = 0.1  # how far behind the baseline on clean traffic a regime may be and still be advised
+_HOLDS = 0.5  # of its clean accuracy, under the audit
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,72 +24,117 @@ class Standing:
     clean: Scores
     worst: Scores
     proven: Array | None
+    collapse: Collapse | None = None
 
     @property
     def classical(self) -> bool:
         return REGIMES[self.regime].classical
 
     @property
-    def overall(self) -> Array:
-        """The geometric mean of clean macro-F1, audited accuracy and 1 - false alarms.
+    def is_ranked(self) -> bool:
+        """Whether its figures under attack can be trusted: a classical model's audit is weaker,
+        and a collapsed detector has no verdict to change."""
+        return not self.classical and self.collapse is None
 
-        A model that always alarms scores 0 on the last, and so cannot lead.
-        """
+    @property
+    def overall(self) -> Array:
+        """The geometric mean of clean macro-F1, audited accuracy and 1 - false alarms."""
         return np.cbrt(
             self.clean.macro_f1 * self.worst.accuracy * (1 - self.clean.false_alarm_rate)
         )
+
+    @property
+    def holds(self) -> bool:
+        """Whether it keeps half its clean accuracy under the audit."""
+        return bool(self.worst.accuracy.mean() >= _HOLDS * self.clean.accuracy.mean())
 
 
 @dataclass(frozen=True)
 class Pick:
     regime: str
     value: Estimate
-    ties: tuple[str, ...]  # regimes whose paired difference from it lies inside its interval
+    ties: tuple[str, ...]  # regimes that the seeds cannot tell from it
+    passed_over: tuple[str, ...] = ()  # regimes with a better figure, which cannot be trusted
 
 
-def standings(study: Study, epsilon: float) -> list[Standing]:
-    """Best first. Classical models come last: their audit is weaker, so it flatters them."""
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    study: Study
+    epsilon: float
+    standings: dict[str, Standing]  # by regime: the ranked ones first, and the best of them first
+    reweighted: bool = False  # to the class shares of the population that the data was drawn from
+
+    @property
+    def baseline(self) -> Standing:
+        return self.standings[BASELINE]
+
+    @cached_property
+    def picks(self) -> dict[str, Pick | None]:
+        """The best regime for each aim, or None where no regime can be advised."""
+        ranked = [name for name, each in self.standings.items() if each.is_ranked]
+        working = [name for name, each in self.standings.items() if each.collapse is None]
+        return {
+            "overall": self._pick(lambda each: each.overall, ranked),
+            "clean": self._pick(lambda each: each.clean.macro_f1, working),
+            "robust": self._pick(lambda each: each.worst.accuracy, ranked),
+            "proven": self._pick(lambda each: each.proven, ranked),
+            "quiet": self._pick(lambda each: each.clean.false_alarm_rate, working, sign=-1),
+        }
+
+    def _pick(
+        self, measure: Callable[[Standing], Array | None], trusted: list[str], sign: int = 1
+    ) -> Pick | None:
+        """The trusted regime with the highest mean, or with `sign` -1 the lowest."""
+        measured = {name: measure(each) for name, each in self.standings.items()}
+        values = {name: sign * each for name, each in measured.items() if each is not None}
+        candidates = [name for name in trusted if name in values]
+        if not candidates:
+            return None
+        best = max(candidates, key=lambda name: values[name].mean())
+        rivals = [name for name in candidates if name != best]
+        return Pick(
+            best,
+            Estimate.of(sign * values[best]),
+            ties=tuple(name for name in rivals if _tied(values[best], values[name], len(rivals))),
+            passed_over=tuple(name for name in values if values[name].mean() > values[best].mean()),
+        )
+
+
+def rank(study: Study, epsilon: float, reweight: bool = False) -> Ranking:
+    """The study's regimes at a stored radius."""
+    collapsed = collapses(study)
+    population = np.array(study.manifest.about.reference_counts)
+    reweight = reweight and bool(len(population))
     found = []
     for regime in study.regimes:
-        bound = proven(study, regime)
-        at_radius = None if bound is None else bound[:, radii(study).index(epsilon)]
-        found.append(
-            Standing(
-                regime,
-                clean_scores(study, regime),
-                attacked_scores(study, regime, epsilon),
-                at_radius,
-            )
+        clean = clean_scores(study, regime)
+        worst = attacked_scores(study, regime, epsilon)
+        bounds = proven(study, regime)
+        bound = None if bounds is None else bounds[:, radii(study).index(epsilon)]
+        if reweight:
+            bound = None if bound is None else _reweighted_bound(bound, worst, population)
+            clean, worst = clean.reweighted(population), worst.reweighted(population)
+        found.append(Standing(regime, clean, worst, bound, collapsed.get(regime)))
+    found.sort(
+        key=lambda each: (
+            each.collapse is not None,
+            each.classical,
+            -each.overall.mean(),
+            -each.clean.macro_f1.mean(),
         )
-    return sorted(found, key=lambda s: (s.classical, -s.overall.mean(), -s.clean.macro_f1.mean()))
+    )
+    return Ranking(study, epsilon, {each.regime: each for each in found}, reweight)
 
 
-def advice(ranked: list[Standing]) -> dict[str, Pick]:
-    """The best regime for each aim: overall, clean, robust, proven and quiet."""
-    base = next((s for s in ranked if s.regime == BASELINE), ranked[0]).clean
-    usable = [
-        s
-        for s in ranked
-        if s.clean.false_alarm_rate.mean() <= base.false_alarm_rate.mean() + _SLACK
-        and s.clean.accuracy.mean() >= base.accuracy.mean() - _SLACK
-    ]
-    aims = {
-        "overall": {s.regime: s.overall for s in ranked if not s.classical},
-        "clean": {s.regime: s.clean.macro_f1 for s in usable},
-        "robust": {s.regime: s.worst.accuracy for s in usable if not s.classical},
-        "proven": {s.regime: s.proven for s in usable if s.proven is not None},
-        "quiet": {s.regime: s.clean.false_alarm_rate for s in usable},
-    }
-    return {
-        aim: pick(values, -1 if aim == "quiet" else 1) for aim, values in aims.items() if values
-    }
+def _tied(best: Array, rival: Array, comparisons: int) -> bool:
+    leads = differences(best, rival)
+    return bool(leads.mean() <= np.nan_to_num(margin_of_error(leads, comparisons)))
 
 
-def pick(values: dict[str, Array], sign: int = 1) -> Pick:
-    """The regime with the highest mean, or with `sign` -1 the lowest."""
-    best = max(values, key=lambda regime: sign * values[regime].mean())
-    leads = {
-        r: Estimate.paired(sign * values[best], sign * v) for r, v in values.items() if r != best
-    }
-    ties = tuple(r for r, lead in leads.items() if lead.mean <= np.nan_to_num(lead.margin))
-    return Pick(best, Estimate.of(values[best]), ties)
+def _reweighted_bound(bound: Array, worst: Scores, population: Array) -> Array:
+    """Proofs are not stored by class, so every unproven survivor gets the heaviest weight."""
+    support = worst.support[0]
+    heaviest = share(population / population.sum(), support / support.sum()).max()
+    return np.maximum(
+        0, worst.reweighted(population).accuracy - heaviest * (worst.accuracy - bound)
+    )

@@ -3,7 +3,7 @@
 import inspect
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -23,6 +23,7 @@ from core.models.settings import Training
 from core.models.tuning import tune
 from core.records import DamagedError, Record
 from core.studies import store
+from core.studies.collapse import collapses
 from core.studies.plan import Planner, Ref, Task
 from core.studies.request import Request
 from core.studies.store import Manifest, Study
@@ -124,8 +125,16 @@ class _Run:
         if not self._find("rows", Dataset, self.dataset.digest):
             records.save(self.dataset, store.piece_path(self.folder, self.dataset.digest))
         self._register("rows", self.dataset.digest, self.dataset)
-        for stage, tasks in self.planner.stages(self._tuned()).items():
+        training = self._tuned()
+        for stage, tasks in self.planner.stages(training).items():
             self._run(stage, tasks)
+        searches = [
+            self.planner.working_radius(name, collapse.seeds[0], training)
+            for name, collapse in collapses(Study(self.folder, self.manifest)).items()
+            if collapse.blames_radius
+        ]
+        if searches:
+            self._run("Looking for a training epsilon that works", searches)
         for leftover in self.folder.rglob(f".*{PARTIAL}"):  # of a run that was killed
             leftover.unlink()
         self._report(stage="Done", fraction=1.0, detail="", loss=None)
@@ -139,11 +148,10 @@ class _Run:
             differences = {
                 "its data": old.rows_digest != dataset.rows_digest,
                 "its schema": old.encoder.schema != dataset.schema,
-                **{
-                    _SETTING_NAMES.get(f.name, "its recipe"): True
-                    for f in fields(recipe)
-                    if getattr(old.recipe, f.name) != getattr(recipe, f.name)
-                },
+                "its recipe": old.recipe.name != recipe.name,
+                "its training radius or attacks": old.recipe.attacker != recipe.attacker,
+                "its tuning": (old.recipe.tune, old.recipe.max_parameters)
+                != (recipe.tune, recipe.max_parameters),
             }
             if changed := [what for what, differs in differences.items() if differs]:
                 raise HardsightError(
@@ -152,6 +160,7 @@ class _Run:
                 )
             regimes, seeds = regimes | set(old.regimes), max(seeds, old.seeds)
             finished, pieces = old.finished, old.pieces
+            recipe = old.recipe  # as it was then, so that all of a study's seeds are trained alike
         return Manifest(
             store.FORMAT,
             dataset.about,
@@ -274,13 +283,6 @@ class _Run:
     def _report(self, **changes: Any) -> None:
         self.progress = replace(self.progress, **changes)
         self.on_progress(self.progress)
-
-
-_SETTING_NAMES = {
-    "attacker": "its training radius or attacks",
-    "tune": "its tuning",
-    "max_parameters": "its tuning",
-}
 
 
 def _versions() -> dict[str, str]:

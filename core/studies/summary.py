@@ -1,13 +1,15 @@
 """A study's stored scores, stacked over seeds. Reads summaries only, and imports little."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from core.attacks.threats import THREATS
 from core.metrics import Scores, margin_of_error
 from core.records import Array
 from core.studies.curves import Curve, radii_for
-from core.studies.scoring import Clean, Exchange
+from core.studies.scoring import Clean, Exchange, Realism
 from core.studies.store import Study
 
 HEADLINE = ("accuracy", "macro_f1", "weighted_f1", "false_alarm_rate")
@@ -56,6 +58,17 @@ def exchange_values(study: Study, regime: str, mode: str, attack: str, measure: 
     return np.array(values)
 
 
+def accuracy_by_threat(study: Study, regime: str) -> dict[str, float]:
+    """The first seed's accuracy under PGD, from the narrowest threat model to the widest.
+
+    An attacker may use the attack of any threat model that theirs contains, so it never rises.
+    """
+    counts = study.piece(Realism, "realism", regime, 0).counts
+    names = list(reversed(THREATS))
+    found = Scores(np.array([counts[name] for name in names]), study.schema.benign_index).accuracy
+    return dict(zip(names, np.minimum.accumulate(found).tolist(), strict=True))
+
+
 def radii(study: Study) -> tuple[float, ...]:
     return radii_for(study.recipe.attacker.epsilon)
 
@@ -64,6 +77,18 @@ def rows_used(study: Study, regime: str) -> tuple[int, int]:
     """How many test rows the stored attacks ran on, and how many of those the proofs."""
     band = study.piece(Curve, "curve", regime, 0).band
     return int(band.worst[0].sum()), band.proof_rows
+
+
+def unfinished(study: Study) -> list[str]:
+    """The regimes that lack some of the seeds that were asked for."""
+    manifest = study.manifest
+    return [name for name in manifest.regimes if study.regimes.get(name, 0) < manifest.seeds]
+
+
+def first_seed(study: Study) -> Study:
+    """The study as if only the models that live attacks meet had been trained."""
+    finished = dict.fromkeys(study.regimes, 1)
+    return replace(study, manifest=replace(study.manifest, seeds=1, finished=finished))
 
 
 def describe_study(study: Study) -> dict[str, Any]:
@@ -82,7 +107,7 @@ def describe_study(study: Study) -> dict[str, Any]:
         "support": dict(zip(study.schema.classes, manifest.class_counts["test"], strict=True)),
         "overlap": manifest.overlap,
         "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},
-        "unfinished": [r for r in manifest.regimes if study.regimes.get(r, 0) < manifest.seeds],
+        "unfinished": unfinished(study),
     }
 
 

@@ -1,7 +1,7 @@
 """Commands that train, show and export studies."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,6 +16,9 @@ from dashboard.cli.output import (
     say,
     tell,
 )
+
+if TYPE_CHECKING:
+    from core.studies.store import Study
 
 _COLUMNS = {
     "accuracy": "accuracy",
@@ -49,7 +52,6 @@ def train(
     """Train a study, or extend or resume it. Nothing finished is done twice."""
     from core.studies.request import Request
     from core.studies.runner import Progress, run_study
-    from core.studies.summary import describe_study
     from core.studies.workers import Workers
 
     wanted = tuple(part.strip().lower() for part in regimes.split(",") if part.strip())
@@ -67,7 +69,7 @@ def train(
         study = run_study(request, workers, report)
     tell(f"{last.computed} pieces computed, {last.reused} reused.")
     pieces = {"computed": last.computed, "reused": last.reused}
-    (print_json if as_json else _print_study)(describe_study(study) | {"pieces": pieces})
+    (print_json if as_json else _print_study)(_described(study) | {"pieces": pieces})
 
 
 def show(
@@ -76,10 +78,9 @@ def show(
 ) -> None:
     """List the studies, or print one study's scores."""
     from core.studies.store import list_studies, open_study
-    from core.studies.summary import describe_study
 
     if study is not None:
-        (print_json if as_json else _print_study)(describe_study(open_study(study)))
+        (print_json if as_json else _print_study)(_described(open_study(study)))
         return
     studies, problems = list_studies()
     for problem in problems.values():
@@ -117,6 +118,13 @@ def export(
         say(str(path))
 
 
+def _described(study: "Study") -> dict[str, Any]:
+    from core.studies.summary import describe_study
+    from dashboard.words import study_warnings
+
+    return describe_study(study) | {"warnings": study_warnings(study)}
+
+
 def _print_study(study: dict[str, Any]) -> None:
     regimes, rows = study["regimes"], study["rows"]
     say(
@@ -148,5 +156,7 @@ def _print_study(study: dict[str, Any]) -> None:
             for c, n in study["support"].items()
         ],
     )
+    for warning in study["warnings"]:
+        say(f"\nWarning: {warning}")
     if study["unfinished"]:
-        say(f"\nUnfinished: {', '.join(study['unfinished'])}. Train again to resume.")
+        say("Train again to resume.")

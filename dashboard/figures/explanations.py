@@ -36,17 +36,17 @@ def rank_chart(
 ) -> Chart:
     regimes, features = regimes or list(study.regimes), np.array(study.encoder.features)
     values = np.array([rank_shifts.importances(study, regime, label).mean(0) for regime in regimes])
-    places = np.where(values > 0, ranks(values), len(features) + top).T  # no effect, no rank
+    places = ranks(values).T
     order = [
         f
-        for f in np.argsort(np.minimum(places, top + 5).mean(1), kind="stable")
-        if places[f].min() <= top
+        for f in np.argsort(np.fmin(places, top + 5).mean(1), kind="stable")
+        if (places[f] <= top).any()
     ]
     shown, titles = (
         places[order].reshape(-1, len(regimes)),
         [words.title(regime) for regime in regimes],
     )
-    text = [[str(rank) if rank <= top else "" for rank in row] for row in shown]
+    text = [[_rank_text(rank, top) for rank in row] for row in shown]
     hover = [
         [
             f"{features[f]} in {title}: loss rises by {values[r, f]:.4f}. "
@@ -65,12 +65,13 @@ def rank_chart(
     rows = "training rows" if label is None else f"training rows of {study.schema.classes[label]}"
     caption = (
         f"DALEX permutation importance on {rows}: 1 is the feature whose shuffling raises the "
-        f"loss most. Empty cells are outside the top {top}."
+        f"loss most. Empty cells are outside the top {top}. A dash marks a feature of no effect, "
+        "which has no rank."
     )
     table = pd.DataFrame(
         {
             "Feature": features,
-            **{f"{t} rank": ranks(v) for t, v in zip(titles, values, strict=True)},
+            **{f"{t} rank": pd.array(p, "Int64") for t, p in zip(titles, places.T, strict=True)},
             **dict(zip(titles, values, strict=True)),
         }
     )
@@ -240,6 +241,12 @@ def participation_chart(study: Study, attack: str) -> Chart:
         colour_of(attack),
         ".0%",
     )
+
+
+def _rank_text(rank: float, top: int) -> str:
+    if np.isnan(rank):
+        return "–"
+    return f"{rank:.0f}" if rank <= top else ""
 
 
 def _estimates(values: Array) -> list[Estimate]:

@@ -8,9 +8,7 @@ import numpy as np
 from core.metrics import Estimate, differences
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.ranking import Standing
-from core.studies.store import Study
-from core.studies.summary import clean_scores
+from core.studies.ranking import Ranking, Standing
 from dashboard import words
 from dashboard.figures.base import (
     Chart,
@@ -65,13 +63,13 @@ def by_regime(
     return Chart(title, caption, with_margins(rows), drawn)
 
 
-def clean_chart(study: Study, shares: Array | None = None) -> Chart:
-    """With `shares`, reweighted to those class shares."""
-    scores = {regime: clean_scores(study, regime) for regime in study.regimes}
-    caption = f"{sum(study.manifest.class_counts['test']):,} test flows. {words.over_seeds(study)}"
-    if shares is not None:
-        scores = {regime: each.reweighted(shares) for regime, each in scores.items()}
-        caption = f"Approximate: reweighted to the class shares of Al-Essa et al. {caption}"
+def clean_chart(ranking: Ranking) -> Chart:
+    study = ranking.study
+    scores = {regime: ranking.standings[regime].clean for regime in study.regimes}
+    caption = (
+        f"{sum(study.manifest.class_counts['test']):,} test flows. {words.over_seeds(study)}"
+        f"{_weighting(ranking)}"
+    )
 
     def measure(metric: str) -> Measure:
         spec, top = ".3f" if metric.endswith("f1") else ".1%", None if "rate" in metric else 1.0
@@ -82,13 +80,12 @@ def clean_chart(study: Study, shares: Array | None = None) -> Chart:
     return by_regime("On clean traffic", caption, list(scores), [measure(m) for m in _CLEAN])
 
 
-def attacked_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
-    of = {each.regime: each for each in ranked}
+def attacked_chart(ranking: Ranking) -> Chart:
+    of = ranking.standings
     return by_regime(
         "Under attack",
-        "The audit's worst case for each flow, at "
-        f"{words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}",
-        list(study.regimes),
+        f"The audit's worst case for each flow, at {_audit_setting(ranking)}",
+        list(ranking.study.regimes),
         [
             Measure("Audited accuracy", lambda regime: of[regime].worst.accuracy),
             Measure("Proven accuracy", lambda regime: of[regime].proven),
@@ -98,10 +95,10 @@ def attacked_chart(study: Study, ranked: list[Standing], epsilon: float) -> Char
     )
 
 
-def ranking_table(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
+def ranking_table(ranking: Ranking) -> Chart:
     rows = [
         {
-            "Rank": rank,
+            "Rank": str(place) if each.is_ranked else "–",
             "Regime": words.title(each.regime),
             "Overall": Estimate.of(each.overall),
             "Clean macro-F1": Estimate.of(each.clean.macro_f1),
@@ -110,19 +107,22 @@ def ranking_table(study: Study, ranked: list[Standing], epsilon: float) -> Chart
             "Proven accuracy": None if each.proven is None else Estimate.of(each.proven),
             "False alarms": Estimate.of(each.clean.false_alarm_rate),
         }
-        for rank, each in enumerate(ranked, 1)
+        for place, each in enumerate(ranking.standings.values(), 1)
     ]
+    if not all(each.is_ranked for each in ranking.standings.values()):
+        for row, each in zip(rows, ranking.standings.values(), strict=True):
+            row["Not ranked, since it"] = _why_unranked(each)
     decimals = dict.fromkeys(("Overall", "Clean macro-F1"), words.decimal)
     shown = readable(rows, words.percent, **decimals).fillna("no proof")
     caption = (
         "Overall is the geometric mean of clean macro-F1, audited accuracy and 1 − false alarms, "
-        f"at {words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}"
+        f"at {_audit_setting(ranking)}"
     )
     return Chart("Ranking", caption, with_margins(rows), display=shown)
 
 
-def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
-    of = {each.regime: each for each in ranked}
+def differences_chart(ranking: Ranking) -> Chart:
+    study, of = ranking.study, ranking.standings
 
     def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
         def values(regime: str) -> Array:
@@ -133,8 +133,8 @@ def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> C
 
     return by_regime(
         "Difference from the baseline",
-        "Paired by seed. A difference whose interval crosses zero is not a win. "
-        f"Audited at {words.setting(study, epsilon)}. {words.over_seeds(study)}",
+        "Paired by seed. A difference whose interval crosses zero is inconclusive. "
+        f"{words.over_seeds(study)} Audited at {_audit_setting(ranking)}",
         [regime for regime in study.regimes if regime != BASELINE],
         [
             change("Accuracy", "clean", "accuracy"),
@@ -143,3 +143,22 @@ def differences_chart(study: Study, ranked: list[Standing], epsilon: float) -> C
             change("Audited accuracy", "worst", "accuracy"),
         ],
     )
+
+
+def _audit_setting(ranking: Ranking) -> str:
+    study, epsilon = ranking.study, ranking.epsilon
+    return (
+        f"{words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}{_weighting(ranking)}"
+    )
+
+
+def _weighting(ranking: Ranking) -> str:
+    if not ranking.reweighted:
+        return ""
+    return " Approximate: reweighted to the class shares of Al-Essa et al."
+
+
+def _why_unranked(standing: Standing) -> str:
+    if standing.collapse:
+        return words.symptom(standing.collapse)
+    return "gets a weaker audit" if standing.classical else ""

@@ -106,12 +106,11 @@ def regime_confusions(
         return scores.counts.mean(0)
 
     unit = "Percentage points; blue is better. " if view == VIEWS[2] else ""
-    seeds = max(study.regimes.values())
     return confusion_chart(
         f"Under attack: {attack_name(*attack)}" if attack else "Clean",
         unit
         + (f"{attack_caption(study, *attack)} " if attack else "")
-        + (f"Means of {seeds} seeds." if seeds > 1 else ""),
+        + words.over_seeds(study, intervals=False),
         study.schema,
         {words.title(regime): counts(regime) for regime in regimes},
         view,

@@ -8,7 +8,7 @@ import numpy as np
 from core.metrics import Estimate, Scores, margin_of_error
 from core.records import Array
 from core.studies.curves import Curve
-from core.studies.ranking import Standing
+from core.studies.ranking import Ranking
 from core.studies.scoring import RECIPE_ATTACKS
 from core.studies.store import Study
 from core.studies.summary import (
@@ -118,9 +118,10 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
     return Chart(f"{BANDS[what]} against epsilon", caption, with_margins(rows), drawn)
 
 
-def trade_off_chart(study: Study, ranked: list[Standing], epsilon: float) -> Chart:
+def trade_off_chart(ranking: Ranking) -> Chart:
+    study, epsilon = ranking.study, ranking.epsilon
     traces, rows = [], []
-    for each in sorted(ranked, key=lambda each: list(study.regimes).index(each.regime)):
+    for each in (ranking.standings[regime] for regime in study.regimes):
         clean, robust, name = (
             Estimate.of(each.clean.macro_f1),
             Estimate.of(each.worst.accuracy),
@@ -151,7 +152,7 @@ def trade_off_chart(study: Study, ranked: list[Standing], epsilon: float) -> Cha
     )
     caption = (
         f"Up and to the right is better. Audited at {words.setting(study, epsilon)}. "
-        f"{words.over_seeds(study)}"
+        f"{words.over_seeds(study)}{words.audit_note(study, epsilon)}"
     )
     return Chart("Clean against robust", caption, with_margins(rows), drawn)
 

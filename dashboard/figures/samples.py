@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.explain.projection import Projection
 from core.metrics import Estimate, share
-from core.models.regimes import ADDITIONS
+from core.models.regimes import ADDITIONS, REGIMES
 from core.records import Array
 from core.studies.additions import Spread
 from core.studies.detectors import Model
@@ -35,14 +35,15 @@ _REGIME_OF = {"cf": "cf-aug"}  # whose colour and name a kind of row takes
 
 def spreads(study: Study) -> dict[str, list[Spread]]:
     """For each kind of added row, its summary for each seed."""
-    seeds = range(study.manifest.seeds)
-    found = {
-        kind: [
-            study.piece(Spread, "spread", kind, s) for s in seeds if study.has("spread", kind, s)
-        ]
+    seeds = {
+        kind: max((n for name, n in study.regimes.items() if kind in REGIMES[name].adds), default=0)
         for kind in ADDITIONS
     }
-    return {kind: pieces for kind, pieces in found.items() if pieces}
+    return {
+        kind: [study.piece(Spread, "spread", kind, seed) for seed in range(count)]
+        for kind, count in seeds.items()
+        if count
+    }
 
 
 def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Chart:

@@ -5,12 +5,10 @@ import pandas as pd
 
 from core.attacks.shaping import PADDED
 from core.attacks.threats import THREATS
-from core.metrics import Scores, share
-from core.studies.scoring import Realism, Shaping
+from core.metrics import share
+from core.studies.scoring import Shaping
 from core.studies.store import Study
-from core.studies.summary import (
-    clean_scores,
-)
+from core.studies.summary import accuracy_by_threat, clean_scores
 from dashboard import words
 from dashboard.figures.base import (
     GREY,
@@ -30,25 +28,23 @@ from dashboard.figures.overview import Measure, by_regime
 
 
 def threats_chart(study: Study) -> Chart:
-    pieces = {
-        r: study.piece(Realism, "realism", r, 0)
-        for r in study.regimes
-        if study.has("realism", r, 0)
+    found = {
+        regime: accuracy_by_threat(study, regime)
+        for regime in study.regimes
+        if study.has("realism", regime, 0)
     }
 
     def under(threat: str) -> Measure:
-        return Measure(
-            f"PGD, {threat}",
-            lambda r: Scores(pieces[r].counts[threat][None], study.schema.benign_index).accuracy,
-        )
+        return Measure(f"PGD, {threat}", lambda regime: np.array([found[regime][threat]]))
 
     clean = Measure("Clean", lambda regime: clean_scores(study, regime).accuracy[:1])
     caption = (
         "Accuracy of the first seed under PGD of 10 steps, at the training radius "
-        f"({study.recipe.attacker.epsilon:g})."
+        f"({study.recipe.attacker.epsilon:g}). Each threat model contains those to its left, so "
+        "its attacker takes the best of their attacks and its own."
     )
     return by_regime(
-        "Accuracy by threat model", caption, list(pieces), [clean, *map(under, reversed(THREATS))]
+        "Accuracy by threat model", caption, list(found), [clean, *map(under, reversed(THREATS))]
     )
 
 

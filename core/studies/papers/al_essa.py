@@ -214,7 +214,10 @@ def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
         )
 
     def raised() -> tuple[str, bool, str]:
-        before, after = ranks(mean(BASELINE)), ranks(mean("cf-aug"))
+        before, after = (
+            np.nan_to_num(ranks(mean(regime)), nan=len(features)).astype(int)
+            for regime in (BASELINE, "cf-aug")
+        )
         moves = {
             name: (before[features.index(name)], after[features.index(name)])
             for name in prose["cf_aug_raises"]
