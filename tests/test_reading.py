@@ -19,6 +19,7 @@ from core.data.own.gathering import gather
 from core.data.own.importing import Choices, make_draft
 from core.data.reading import delimited, limits
 from core.data.reading.cells import read_numbers
+from core.data.reading.files import open_tables
 from core.data.reading.names import standard_names
 from core.errors import HardsightError
 from tests.made_up import sensor_table
@@ -125,6 +126,28 @@ def test_every_form_gives_the_same_rows(tmp_path, monkeypatch, form):
         draft.raw
         == np.column_stack([TABLE["proto"] == "udp", TABLE[["duration", "bytes", "packets"]]])
     ).all()
+
+
+@pytest.mark.parametrize("name", ["攻撃", "атака", "é", "Web – XSS", "😀"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_unicode_text_keeps_its_letters(tmp_path, name, encoding):
+    table = TABLE[["duration", "bytes", "proto"]].assign(label=["normal", name] * 150)
+    draft = draft_of(tmp_path, table.to_csv(index=False).encode(encoding))
+    assert set(draft.schema.classes) == {"normal", name}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("offset", [-300_000, -1, 300_000])
+def test_the_first_accent_may_come_late_or_straddle_two_blocks(tmp_path, encoding, offset):
+    header = "bytes,label\n"
+    rows, spare = divmod((1 << 20) + offset - len(header) - len("7,"), len("1,normal\n"))
+    text = header + "1,normal\n" * rows + "7" * (1 + spare) + ",écho\n"
+    (tmp_path / "flows.csv").write_bytes(text.encode(encoding))
+    labels = set()
+    for table in open_tables(tmp_path / "flows.csv"):
+        for part in table.parts:
+            labels.update(part().columns[1].to_pylist())
+    assert labels == {"normal", "écho"}
 
 
 @given(

@@ -22,12 +22,13 @@ from core.data.reading.workbooks import read_sheets
 from core.errors import HardsightError
 
 Opener = Callable[[], Any]  # opens the same bytes afresh each time
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _NOT_DATA = re.compile(
     r"(^|/)(\.(?!\.?/)|__MACOSX/|readme|licen[cs]e)|\.(md|pdf|html?|docx?|png|md5)$|/$", re.I
 )
 _PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _DEEPEST = 2  # archives inside archives
+_BLOCK = 1 << 20  # bytes
 _PARQUET_ROWS = 32_768
 
 
@@ -104,11 +105,12 @@ def _gunzipped(opener: Opener) -> Iterator[gzip.GzipFile]:
 
 def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
     """One quick pass, to refuse what is past the limits before any parsing. Gives the encoding."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    size, lines, cells, since_line, separator, sample = 0, 0, 0, 0, b"", b""
+    size = lines = cells = since_line = 0
+    separator = sample = b""
     packed = file.fileobj if isinstance(file, gzip.GzipFile) else file
-    while block := file.read(1 << 20):
+    while block := file.read(_BLOCK):
         size += len(block)
         since_line = 0 if b"\n" in block or b"\r" in block else since_line + len(block)
         limits.check_expansion(size, packed.tell(), source)
@@ -119,17 +121,13 @@ def _survey(file: IO[bytes], source: str, most_rows: int | None) -> str:
             separator = separator or max((b",", b";", b"\t", b"|"), key=block.count)
             cells += block.count(separator)
             limits.check(cells, limits.CELLS, "cells", source)
-        if not sample and b"\0" in block[:4096]:
-            sample = block[:4096]
-        elif not sample and not block.isascii():  # the lines that can tell encodings apart
-            telling = [
-                line
-                for line in (block + file.readline(limits.LINE)).splitlines()
-                if not line.isascii()
-            ]
-            sample = b"\n".join(telling[:200])
-    guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    return guess.encoding if guess else "utf_8"
+        if sample.isascii() and not block.isascii():  # the first that can tell encodings apart
+            sample = block + file.readline(limits.LINE)
+        sample = sample or block
+    found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise HardsightError(f"{source} is not a table that Hardsight can read: it is not text.")
+    return found["encoding"]
 
 
 def _parquet(file: IO[bytes], source: str, decimal: str | None, most_rows: int | None) -> Table:
