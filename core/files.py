@@ -1,5 +1,6 @@
 """Where files live, and how they are written without ever being seen half done."""
 
+import functools
 import hashlib
 import os
 import re
@@ -8,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import filelock
 import platformdirs
+import tenacity
 
 from core.errors import HardsightError
 
@@ -27,6 +30,13 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("hardsight")
 
 
+def named_lock(name: str) -> filelock.BaseFileLock:
+    """A lock on part of the artifacts folder. The system frees it when its holder dies."""
+    folder = artifacts_folder() / ".locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(folder / f"{name}.lock")
+
+
 def checked_name(name: str, what: str) -> str:
     """`name`, if it is safe as one folder name on every system."""
     if not _NAME.fullmatch(name) or name.endswith("."):
@@ -37,16 +47,38 @@ def checked_name(name: str, what: str) -> str:
     return name
 
 
+# Windows refuses to move a file, or to move another over it, while any process has it open, and
+# to open one while it is being replaced. Both pass in a moment.
+_retry_if_held = functools.partial(
+    tenacity.retry,
+    retry=tenacity.retry_if_exception_type(PermissionError),
+    wait=tenacity.wait_random(0.005, 0.05),
+    reraise=True,
+)
+
+
+@_retry_if_held(stop=tenacity.stop_after_delay(5))
+def move(source: Path, target: Path) -> None:
+    """Rename in one step, over a file that may be there."""
+    source.replace(target)
+
+
+@_retry_if_held(stop=tenacity.stop_after_attempt(5))
+def read_bytes(path: Path) -> bytes:
+    """The content of a file that another process may be replacing."""
+    return path.read_bytes()
+
+
 @contextmanager
-def atomic(path: Path, keep_suffix: bool = False) -> Iterator[Path]:
+def atomic(path: Path) -> Iterator[Path]:
     """Yield a path to write to. It replaces `path` only if the block ends well."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}{path.suffix * keep_suffix}")
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
-        partial.replace(path)
+        move(partial, path)
     except OSError as error:
         if error.errno and str(error.filename or partial) == str(partial):
             error.filename = str(path)

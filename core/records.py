@@ -14,11 +14,12 @@ import numpy as np
 import pydantic
 
 from core.errors import HardsightError
-from core.files import atomic
+from core.files import atomic, read_bytes
 
 Array = np.ndarray
 R = TypeVar("R", bound="Record")
 _ARRAY = "$array"
+_EDITABLE = "editable"  # the validation context of a file that has no checksum
 _COMPRESS_BELOW = 4_000_000  # bytes; zlib is too slow for whole datasets
 
 
@@ -30,6 +31,16 @@ class Record:
     """Base of every stored dataclass. Fields hold JSON values, arrays or other records."""
 
     __pydantic_config__ = pydantic.ConfigDict(arbitrary_types_allowed=True)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, plain: Any, info: pydantic.ValidationInfo) -> Any:
+        if info.context == _EDITABLE and isinstance(plain, dict):
+            valid = [field.name for field in dataclasses.fields(cast(Any, cls))]
+            for key in plain:
+                if key not in valid:
+                    raise ValueError(f"there is no key '{key}'. Choose from: {', '.join(valid)}")
+        return plain
 
     @cached_property
     def digest(self) -> str:
@@ -56,14 +67,17 @@ def to_json(record: Record, indent: int | None = None) -> str:
     return _dump(record, _scalar, indent)
 
 
-def from_plain(kind: type[R], plain: object, source: Path) -> R:
-    """Check parsed JSON against the record's field types, and build the record."""
+def read_json(path: Path) -> Any:
+    """Parse a JSON file that may have been edited. Raises `DamagedError` if it cannot be."""
     try:
-        return _adapter(cast(type, kind)).validate_python(plain)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise DamagedError(f"{source} is not valid: {place}: {first['msg']}.") from error
+        return json.loads(read_bytes(path), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(f"{path} is damaged: it is not valid JSON: {error}.") from error
+
+
+def from_plain(kind: type[R], plain: object, source: Path) -> R:
+    """Check parsed JSON against the record's keys and field types, and build the record."""
+    return _validated(kind, plain, source, _EDITABLE)
 
 
 def save(record: Record, path: Path) -> None:
@@ -101,7 +115,30 @@ def load(kind: type[R], path: Path) -> R:
     except (ValueError, TypeError, KeyError, EOFError, OSError, RuntimeError, zlib.error,
             zipfile.BadZipFile) as error:  # fmt: skip
         raise DamagedError(f"{path} is damaged: it was cut short or edited.") from error
-    return from_plain(kind, plain, path)
+    return _validated(kind, plain, path, None)
+
+
+def _validated(kind: type[R], plain: object, source: Path, context: str | None) -> R:
+    try:
+        return _adapter(cast(type, kind)).validate_python(plain, context=context)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["loc"]:
+            cause = f"{'.'.join(map(str, first['loc']))}: {cause}"
+        raise DamagedError(f"{source} is not valid: {cause}.") from error
+    except HardsightError as error:  # a record's own check
+        raise DamagedError(f"{source} is not valid: {error}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a repeated key JSON keeps the last, which would undo an edit in silence."""
+    found = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key '{key}' is given twice")
+        found[key] = value
+    return found
 
 
 def _fields(record: Any) -> dict[str, Any]:

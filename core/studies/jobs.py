@@ -1,6 +1,5 @@
 """Training in another process. A job is a folder, so it outlives the tab and the server."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ import time
 import uuid
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import filelock
 
@@ -79,7 +78,7 @@ def start_job(request: Request) -> Job:
             stdout=log,
             stderr=log,
             env={**os.environ, "HARDSIGHT_ARTIFACTS": str(artifacts_folder())},
-            start_new_session=True,
+            **_detached(),
         )
     threading.Thread(target=_watch, args=(worker, job.folder), daemon=True).start()
     return job
@@ -91,14 +90,14 @@ def list_jobs() -> list[Job]:
     for path in jobs_folder().glob(f"*/{STATE}"):
         try:
             jobs.append(_checked(read_job(path.parent)))
-        except (HardsightError, OSError, ValueError):
+        except (HardsightError, OSError):
             continue  # being removed just now, or not ours
     return sorted(jobs, key=lambda job: (job.created, job.id), reverse=True)
 
 
 def read_job(folder: Path) -> Job:
     path = folder / STATE
-    return replace(records.from_plain(Job, json.loads(path.read_bytes()), path), id=folder.name)
+    return replace(records.from_plain(Job, records.read_json(path), path), id=folder.name)
 
 
 def cancel_job(job: Job) -> None:
@@ -115,6 +114,14 @@ def resume_job(job: Job) -> Job:
 def forget_job(job: Job) -> None:
     if not job.active:
         shutil.rmtree(job.folder, ignore_errors=True)
+
+
+def _detached() -> dict[str, Any]:
+    """Options of `Popen` under which a process outlives our terminal, and its Ctrl-C."""
+    if sys.platform == "win32":
+        # A hidden console of its own. With none, a venv's launcher would open a visible one.
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 def _checked(job: Job) -> Job:

@@ -1,6 +1,5 @@
 """Studies on disk: a manifest that maps slots to keys, and one file of plain arrays a key."""
 
-import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -16,10 +15,11 @@ from core import records
 from core.data.dataset import About
 from core.data.encoding import Encoder
 from core.data.schema import Schema
-from core.errors import HardsightError, choose
-from core.files import artifacts_folder, atomic, checked_name
+from core.errors import HardsightError, choose, describe
+from core.files import artifacts_folder, atomic, checked_name, named_lock
 from core.models.regimes import BASELINE, REGIMES
 from core.records import DamagedError, R, Record
+from core.studies.consistency import contradictions
 from core.studies.recipes import Recipe
 
 FORMAT = 1
@@ -51,8 +51,7 @@ def slot(*parts: object) -> str:
 
 
 def piece_path(folder: Path, key: str) -> Path:
-    if not _KEY.fullmatch(key):
-        raise DamagedError(f"{folder / MANIFEST} is damaged: '{key}' is not a key.")
+    _check_key(folder, key)
     return folder / "pieces" / f"{key}.npz"
 
 
@@ -91,6 +90,10 @@ class Study:
     def regime(self, name: str) -> str:
         choose(self.regimes, name, f"trained regime in {self.name} named")
         return name
+
+    def lists(self, *parts: object) -> bool:
+        """Whether the manifest names the piece, whether or not its file is there."""
+        return slot(*parts) in self.manifest.pieces
 
     def has(self, *parts: object) -> bool:
         key = self.manifest.pieces.get(slot(*parts))
@@ -142,7 +145,7 @@ def list_studies() -> tuple[dict[str, Study], dict[str, str]]:
         try:
             studies[name] = read_study(folder)
         except (HardsightError, OSError) as error:
-            problems[name] = str(error)
+            problems[name] = describe(error)
     return studies, problems
 
 
@@ -171,9 +174,7 @@ _KEPT = ("reference", "datasets")
 
 def study_lock(name: str) -> filelock.BaseFileLock:
     """Held by whoever writes the study. The system frees it when its holder dies."""
-    folder = artifacts_folder() / ".locks"
-    folder.mkdir(parents=True, exist_ok=True)
-    return filelock.FileLock(folder / f"{name}.lock")
+    return named_lock(name)
 
 
 def own_mark(name: str) -> Path:
@@ -201,6 +202,11 @@ def _unless_busy(name: str) -> Iterator[None]:
         raise HardsightError(f"{name} is being trained. Cancel that first.") from error
 
 
+def _check_key(folder: Path, key: str) -> None:
+    if not _KEY.fullmatch(key):
+        raise DamagedError(f"{folder / MANIFEST} is damaged: '{key}' is not a key.")
+
+
 def _stamp(path: Path) -> tuple[int, ...]:
     status = path.stat()
     return status.st_ino, status.st_mtime_ns, status.st_size
@@ -214,14 +220,17 @@ def _load_kept(kind: type, path: Path, _: object) -> Any:
 @lru_cache(maxsize=256)
 def _read_study(folder: Path, _: object) -> Study:
     path = folder / MANIFEST
-    try:
-        plain = json.loads(path.read_bytes())
-        newer = plain["format"] > FORMAT
-    except (ValueError, KeyError, TypeError) as error:
-        raise DamagedError(f"{path} is damaged: it is not a study's manifest.") from error
-    if newer:
+    plain = records.read_json(path)
+    if not isinstance(plain, dict) or type(plain.get("format")) is not int or plain["format"] < 1:
+        raise DamagedError(f"{path} is damaged: it is not a study's manifest.")
+    if plain["format"] > FORMAT:
         raise HardsightError(
             f"The study {folder.name} has format {plain['format']}, and this Hardsight reads up "
             f"to {FORMAT}. Upgrade Hardsight to open it."
         )
-    return Study(folder, records.from_plain(Manifest, plain, path))
+    study = Study(folder, records.from_plain(Manifest, plain, path))
+    for key in study.manifest.pieces.values():
+        _check_key(folder, key)
+    if contradiction := next(contradictions(study), None):
+        raise DamagedError(f"{path} is not valid: {contradiction}.")
+    return study
