@@ -19,8 +19,8 @@ from core.data.reading.cells import category_key, read_texts
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.data.reading.table import Chunk, Table
+from core.destinations import FileKind, columns_of, open_destination
 from core.errors import HardsightError
-from core.files import atomic
 from core.records import Array
 from core.spreadsheets import csv_rows, free_name
 from core.studies.lab import first_model, open_lab
@@ -28,6 +28,9 @@ from core.studies.scoring import Clean, alert_scores
 from core.studies.store import Study
 
 OUTPUTS = ("prediction", "confidence", "problem")
+SCORED_FLOWS = FileKind(
+    "a file of scored flows", lambda path: tuple(columns_of(path)[-len(OUTPUTS) :]) == OUTPUTS
+)
 _STRANGE_SHARE = 0.1
 _MOST_HOSTS = 100_000
 
@@ -111,8 +114,9 @@ def score_file(
         raise HardsightError("The output would overwrite the file that is being scored.")
     model = first_model(study, regime).network or open_lab(study).detector(regime)
     threshold = None if budget is None else study.piece(Clean, "clean", regime, 0).threshold(budget)
-    tally, first = Tally(), None
-    with atomic(out) as target, target.open("wb") as file, reading(path):
+    tally = Tally()
+    first = None
+    with open_destination(out, SCORED_FLOWS) as file, reading(path):
         for table in open_tables(path, decimal):
             scorer = _Scorer(study, model, threshold, table, first or table)
             if first is None:

@@ -2,11 +2,23 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dashboard.cli.output import Json, Regime, StudyName, print_json, print_table, rate, say
+from dashboard.cli.output import (
+    Json,
+    Regime,
+    StudyName,
+    print_json,
+    print_table,
+    printing_beside,
+    rate,
+    say,
+)
+
+if TYPE_CHECKING:
+    from core.studies.attacking import Outcome
 
 Epsilon = Annotated[float | None, Option(help="The attack radius. Default: the training radius.")]
 ThreatName = Annotated[
@@ -37,7 +49,7 @@ def attack(
     as_json: Json = False,
 ) -> None:
     """Run one attack on the test rows."""
-    from core.files import atomic
+    from core.destinations import FileKind, check_destination, open_destination
     from core.spreadsheets import to_csv
     from core.studies import attacking
     from core.studies.lab import open_lab
@@ -59,17 +71,32 @@ def attack(
         slow,
         packets,
     )
-    lab = open_lab(open_study(study))
-    outcome = attacking.attack(lab, order)
-    if out:
-        with atomic(out) as partial:
-            partial.write_bytes(to_csv(outcome.flows()))
-    if as_json:
-        print_json(outcome.summary())
-        return
-    simulated = " simulated" * lab.dataset.about.simulated
+    kind = FileKind("a file of attacked flows", _holds_attacked_flows)
+    with printing_beside(out, as_json):
+        if out:
+            check_destination(out, kind)  # before the attack, which may take minutes
+        lab = open_lab(open_study(study))
+        outcome = attacking.attack(lab, order)
+        if out:
+            with open_destination(out, kind) as file:
+                file.write(to_csv(outcome.flows()))
+        if as_json:
+            print_json(outcome.summary())
+        else:
+            _print_outcome(outcome, regime, lab.dataset.about.simulated)
+
+
+def _holds_attacked_flows(path: Path) -> bool:
+    from core.destinations import columns_of
+    from core.studies.screening import SCORED_FLOWS
+
+    ours = {"test_row", "clean_prediction"} <= set(columns_of(path))
+    return ours and not SCORED_FLOWS.matches(path)
+
+
+def _print_outcome(outcome: "Outcome", regime: str, simulated: bool) -> None:
     say(
-        f"{regime} under {outcome.setting}: {len(outcome.clean):,}{simulated} rows in "
+        f"{regime} under {outcome.setting}: {_rows(len(outcome.clean), simulated)} in "
         f"{outcome.seconds:.2f} s\n"
     )
     names = {
@@ -107,10 +134,9 @@ def audit(
     if as_json:
         print_json(asdict(found))
         return
-    simulated = " simulated" * lab.dataset.about.simulated
     say(
-        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: {found.rows:,}{simulated} "
-        f"rows in {found.seconds:.1f} s\n"
+        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: "
+        f"{_rows(found.rows, lab.dataset.about.simulated)} in {found.seconds:.1f} s\n"
     )
     accuracy = (found.clean_accuracy, found.robust_accuracy, found.certified_accuracy)
     evasion = (found.clean_evasion_rate, found.evasion_rate, found.certified_evasion_rate)
@@ -126,3 +152,7 @@ def audit(
         say(f"\nThe bounds are estimated from proofs on a sample of {found.certified_rows:,} rows.")
     for warning in found.warnings:
         say(f"Warning: {warning}")
+
+
+def _rows(count: int, simulated: bool) -> str:
+    return f"{count:,} simulated rows" if simulated else f"{count:,} rows"

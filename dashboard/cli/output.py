@@ -2,13 +2,17 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Table
+
+from core.errors import HardsightError
 
 results = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -30,6 +34,17 @@ def say(text: str) -> None:
 def tell(text: str) -> None:
     """On stderr."""
     errors.print(_plain(text), soft_wrap=True)
+
+
+def printing_beside(out: Path | None, as_json: bool = False) -> AbstractContextManager[object]:
+    """A context in which what is printed goes to stderr, if the file `out` takes stdout."""
+    from core.destinations import STDOUT, is_open_as
+
+    if out is None or not is_open_as(out, STDOUT):
+        return nullcontext()
+    if as_json:
+        raise HardsightError("--json and --out cannot both write to stdout.")
+    return redirect_stdout(sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -6,7 +6,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dashboard.cli.attacks import Epsilon
-from dashboard.cli.output import Decimal, Json, Regime, StudyName, print_json, print_table, say
+from dashboard.cli.output import (
+    Decimal,
+    Json,
+    Regime,
+    StudyName,
+    print_json,
+    print_table,
+    printing_beside,
+    say,
+)
 
 
 def score(
@@ -25,10 +34,15 @@ def score(
     from core.studies.store import open_study
 
     opened = open_study(study)
-    found: dict[str, Any] = score_file(opened, regime, file, out, budget, decimal).summary(opened)
-    if as_json:
-        print_json(found)
-        return
+    with printing_beside(out, as_json):
+        found = score_file(opened, regime, file, out, budget, decimal).summary(opened)
+        if as_json:
+            print_json(found)
+        else:
+            _print_scored(found)
+
+
+def _print_scored(found: dict[str, Any]) -> None:
     say(f"Scored {found['scored']:,} of {found['rows']:,} rows: {found['alerts']:,} alerts.\n")
     print_table(
         ("prediction", "rows"), [(name, f"{n:,}") for name, n in found["predictions"].items()]
@@ -58,11 +72,13 @@ def report(
     epsilon: Epsilon = None,
 ) -> None:
     """Write a study's report."""
-    from core.files import atomic
+    from core.destinations import FileKind, head_of, is_stream, open_destination
     from core.studies.store import open_study
     from dashboard.report import report_html
 
     html = report_html(open_study(study), epsilon)
-    with atomic(out) as partial:
-        partial.write_text(html, encoding="utf-8")
-    say(str(out))
+    kind = FileKind("a report", lambda path: "<title>Hardsight report" in head_of(path))
+    with open_destination(out, kind) as file:
+        file.write(html.encode())
+    if not is_stream(out):
+        say(str(out))
