@@ -1,4 +1,6 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.data import staging
 from core.data.catalog import list_datasets, load_dataset
 from core.data.imported import delete_dataset, save_imported
+from core.data.own.draft import Draft
 from core.data.own.gathering import gather
 from core.data.own.importing import Choices, make_draft
 from core.data.own.splitting import split
@@ -211,3 +215,53 @@ def test_a_dataset_is_never_overwritten_unasked(add, tmp_path):
     assert load_dataset("own").digest == before
     delete_dataset("own")
     assert "own" not in list_datasets()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("schema.json", '"control"', '"contorl"', r"features\.0: .*'contorl'.*kind, low.*control"),
+        ("schema.json", '"rules"', '"rule"', r"schema\.json.*'rule'.*features, classes"),
+        ("schema.json", '"name"', '"modelled": false, "name"', "'modelled' is given twice"),
+        ("schema.json", '"fixed_for": []', '"fixed_for": ["Scna"]', "'Scna'.*Choose from.*Scan"),
+        ("schema.json", '"high": null', '"high": -1', "above its high"),
+        ("schema.json", '"benign": "Normal"', '"benign": "x"', r"schema\.json.*benign class"),
+        ("about.json", '"citation"', '"cite"', r"about\.json.*'cite'.*citation"),
+        ("about.json", '"format": 1', '"format": 2, "novelty": 0', "Upgrade"),
+    ],
+)
+def test_a_slip_in_an_edited_file_is_named(add, artifacts, file, old, new, cause):
+    add(TABLE)
+    path = artifacts / "datasets" / "own" / file
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(HardsightError, match=cause):
+        load_dataset("own")
+
+
+def test_of_two_imports_of_one_name_exactly_one_succeeds(tmp_path, monkeypatch):
+    TABLE.to_csv(tmp_path / "flows.csv", index=False)
+    gathered = gather([tmp_path / "flows.csv"])
+    drafts = [make_draft("own", gathered, Choices("label", name)) for name in ("normal", "scan")]
+    both_at_work = threading.Barrier(2, timeout=30)
+    make_dataset = Draft.dataset
+
+    def in_step(draft, schema):
+        both_at_work.wait()
+        return make_dataset(draft, schema)
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(2) as pool:
+        patch.setattr(Draft, "dataset", in_step)
+        imports = [pool.submit(save_imported, draft) for draft in drafts]
+    [winner] = [each.result() for each in imports if not each.exception()]
+    [refusal] = [each.exception() for each in imports if each.exception()]
+    assert isinstance(refusal, HardsightError) and "exists already" in str(refusal)
+    assert load_dataset("own").digest == winner.digest
+
+
+def test_listing_leaves_an_import_at_work_alone():
+    with staging.exclusive():
+        new = staging.scratch_folder()
+        new.mkdir(parents=True)
+        list_datasets()
+        assert new.exists()
+    assert not new.exists()

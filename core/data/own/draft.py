@@ -61,6 +61,7 @@ class Draft(Record):
         for index, (now, before) in enumerate(
             zip(schema.features, self.schema.features, strict=True)
         ):
+            _check_settings(now, schema.classes)
             if now.kind == "categorical" and before.kind != "categorical":
                 raw = raw.copy() if raw is self.raw else raw
                 features[index], raw[:, index] = _as_category(now, raw[:, index])
@@ -100,6 +101,19 @@ def _still_category(now: Feature, before: Feature) -> Feature:
             f"so it cannot be {now.kind}."
         )
     return replace(now, categories=before.categories)
+
+
+def _check_settings(now: Feature, classes: tuple[str, ...]) -> None:
+    for name in now.fixed_for:
+        if name not in classes:
+            raise HardsightError(
+                f"'{now.name}' is fixed for '{name}', which is not a class. "
+                f"Choose from: {', '.join(classes)}."
+            )
+    if now.low is not None and now.high is not None and now.low > now.high:
+        raise HardsightError(f"The low of '{now.name}', {now.low:g}, is above its high.")
+    if now.step is not None and now.step < 0:
+        raise HardsightError(f"The step of '{now.name}' cannot be negative.")
 
 
 def _check_kind(feature: Feature, values: Array) -> None:
