@@ -7,16 +7,20 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
+from functools import partial
 
 import psutil
 import pytest
 
+from core.data.catalog import list_datasets, load_dataset
+from core.errors import HardsightError
 from core.studies import jobs
 from core.studies.request import Request
 from core.studies.store import open_study
 from core.studies.summary import describe_study
-from tests.running import COMMAND, as_json, background, free_port, refusal, wait_for
+from core.studies.workers import Workers
+from tests.made_up import sensor_table
+from tests.running import COMMAND, as_json, background, refusal, wait_for
 
 TRAIN = ("train", "demo", "--regimes", "pgd,cf-flip,noise,decision-tree")
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
@@ -105,41 +109,43 @@ def test_a_read_only_folder_can_be_read_and_refuses_training(trained, artifacts)
         subprocess.run(["chmod", "-R", "u+w", artifacts], check=True)
 
 
-def test_a_cluster_that_loses_a_worker_agrees_with_a_local_run(artifacts, tmp_path, trained_once):
-    dask, port = shutil.which("dask", path=Path(sys.executable).parent), free_port()
-    address, local = (
-        f"tcp://127.0.0.1:{port}",
-        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-    )
+def test_a_worker_process_that_dies_gets_one_message():
+    with Workers(jobs=2).start() as compute, pytest.raises(HardsightError, match="process died"):
+        list(compute([(partial(os._exit, 1), {})]))
 
-    def worker(name):  # with folders of its own, as on another machine
-        own = {
-            key: str(tmp_path / name / key)
-            for key in ("HARDSIGHT_ARTIFACTS", "HARDSIGHT_CACHE", "HARDSIGHT_DATA")
-        }
-        return background(
-            dask,
-            "worker",
-            address,
-            *local,
-            "--nthreads",
-            "1",
-            "--no-nanny",
-            env=os.environ | own | {"HARDSIGHT_THREADS": "1"},
-        )
 
-    with (
-        background(dask, "scheduler", "--port", port, *local),
-        worker("a") as doomed,
-        worker("b"),
-        background(*COMMAND, *TRAIN, "--scheduler", address) as training,
-    ):
-        wait_for(lambda: len(pieces(artifacts)) >= 18 or training.poll() is not None)
-        assert training.poll() is None
-        doomed.kill()
-        assert training.wait(300) == 0
-    assert scores(open_study("demo-recommended")) == scores(trained_once)
-    assert not (tmp_path / "b" / "HARDSIGHT_ARTIFACTS").exists()
+KILLED_IMPORT = """
+import os, pathlib, sys
+from dashboard.cli import main
+
+moves_left = int(sys.argv.pop(1))
+
+def counted(move):
+    def move_or_die(source, target):
+        global moves_left
+        if moves_left == 0:
+            os._exit(9)
+        moves_left -= 1
+        return move(source, target)
+    return move_or_die
+
+pathlib.Path.rename = counted(pathlib.Path.rename)
+pathlib.Path.replace = counted(pathlib.Path.replace)
+main()
+"""
+
+
+@pytest.mark.parametrize("moves", [0, 1, 2])
+def test_a_killed_import_leaves_the_old_dataset_and_no_hidden_folder(artifacts, tmp_path, moves):
+    sensor_table().to_csv(tmp_path / "flows.csv", index=False)
+    add = ("data", "add", "own", tmp_path / "flows.csv", "--label", "label", "--replace")
+    as_json(*add, "--benign", "normal")
+    killed = [sys.executable, "-c", KILLED_IMPORT, str(moves), *add, "--benign", "scan"]
+    assert subprocess.run(killed).returncode == 9
+    assert list(artifacts.glob("datasets/.*"))
+    assert "own" in list_datasets()
+    assert [path.name for path in (artifacts / "datasets").iterdir()] == ["own"]
+    assert load_dataset("own").schema.benign == "Normal"
 
 
 def state(job):

@@ -1,9 +1,11 @@
-"""Where pieces are computed: on threads, in processes, or on a Dask cluster, all through joblib."""
+"""Where pieces are computed: on threads, in processes, or on a Dask cluster."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from core.blocks import cores
@@ -33,41 +35,36 @@ class Workers:
     @contextmanager
     def start(self) -> Iterator[Compute]:
         """Yield a function that runs calls, and gives each one's position and result as it ends."""
+        if not self.scheduler:
+            yield self._compute_here
+            return
+        if find_spec("distributed") is None:
+            raise HardsightError("A cluster needs Dask: install Hardsight's 'cluster' extra.")
+        from core.studies.cluster import connect
+
+        with connect(self.scheduler) as cluster:
+            yield cluster.compute
+
+    def _compute_here(self, calls: Sequence[Call]) -> Iterator[tuple[int, Record]]:
         import joblib
 
+        if not calls:
+            return
         threads = max(1, cores() // self.jobs) if self.jobs and self.jobs > 1 else None
-
-        def compute(calls: Sequence[Call]) -> Iterator[tuple[int, Record]]:
-            if calls:
-                with joblib.parallel_config(**backend):
-                    parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-                    yield from parallel(
-                        joblib.delayed(_call)(index, *call, threads)
-                        for index, call in enumerate(calls)
-                    )
-
         backend: dict[str, Any] = {"backend": "threading", "n_jobs": min(cores(), _MAX_THREADS)}
         if self.jobs:
             backend = {"backend": "loky", "n_jobs": self.jobs, "inner_max_num_threads": 1}
-        if not self.scheduler:
-            yield compute
-            return
-        backend = {"backend": "dask", "n_jobs": -1}
-        with _client(self.scheduler):
-            yield compute
-
-
-def _client(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise HardsightError(
-            "--scheduler needs Dask: install Hardsight's 'cluster' extra."
-        ) from error
-    try:
-        return Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise HardsightError(f"No Dask scheduler answers at {address}.") from error
+        try:
+            with joblib.parallel_config(**backend):
+                parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
+                yield from parallel(
+                    joblib.delayed(_call)(index, *call, threads) for index, call in enumerate(calls)
+                )
+        except BrokenExecutor as error:
+            raise HardsightError(
+                "A worker process died, perhaps out of memory. "
+                "Finished pieces are kept: train again to resume."
+            ) from error
 
 
 def _call(
