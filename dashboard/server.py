@@ -3,8 +3,12 @@
 import ipaddress
 import os
 import socket
+import sys
+import threading
 import tomllib
-from collections.abc import Iterator
+import webbrowser
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,7 +24,8 @@ from dashboard import sharing
 HERE = Path(__file__).resolve().parent
 
 
-def serve(host: str, port: int | None, share: list[str]) -> None:
+def serve(host: str, port: int | None, share: list[str], headless: bool = False) -> None:
+    """Serve until interrupted. Opens a browser where there is a display, unless `headless`."""
     local = is_loopback(host)
     if not local and not share:
         raise HardsightError(
@@ -33,13 +38,46 @@ def serve(host: str, port: int | None, share: list[str]) -> None:
 
     import streamlit as st
     from starlette.middleware import Middleware
+    from streamlit.web.server.server_util import get_url
 
-    # Given no address to print, Streamlit would ask a server on the internet for ours.
-    shown = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    config = {**settings(), "server.address": host, "browser.serverAddress": shown}
+    opens_browser = not headless and _has_display()
+
+    @asynccontextmanager
+    async def announce(_: object) -> AsyncIterator[None]:
+        url = get_url(url_host(host))  # by now the port is bound, and may be the next free one
+        print(f"Hardsight is at {url} (Ctrl-C stops it)", flush=True)
+        if opens_browser:  # some browsers return only when they are closed
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        yield
+
+    config = {
+        **settings(),
+        "server.address": host,
+        # Otherwise Streamlit updates its coding-agent files in the user's home, and offers them.
+        "server.headless": True,
+        # Given no address, Streamlit would ask a server on the internet for ours.
+        "browser.serverAddress": url_host(host),
+    }
     if port:
         config["server.port"] = port
-    st.App(HERE / "app.py", middleware=[Middleware(Gate, local=local)]).run(config=config)
+    gate = Middleware(Gate, local=local)
+    st.App(HERE / "app.py", lifespan=announce, middleware=[gate]).run(config=config)
+
+
+def url_host(host: str) -> str:
+    """How a URL names the machine that listens on `host`."""
+    if host in ("0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
+def _has_display() -> bool:
+    """Whether a window can open, and Streamlit's usual variable does not ask for none."""
+    if os.environ.get("STREAMLIT_SERVER_HEADLESS", "").lower() in ("1", "true"):
+        return False
+    if sys.platform in ("win32", "darwin"):
+        return True
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 class Gate:

@@ -89,10 +89,8 @@ def dashboard(*options):
         with contextlib.suppress(OSError):
             return direct.open(f"{url}/_stcore/health", timeout=1).read()
 
-    headless = {**os.environ, "STREAMLIT_SERVER_HEADLESS": "true"}
-    with background(
-        *COMMAND, "dashboard", "--port", port, *options, env=headless, cwd=os.sep
-    ) as process:
+    command = (*COMMAND, "dashboard", "--headless", "--port", port, *options)
+    with background(*command, cwd=os.sep) as process:
         wait_for(answers, 60)
         yield url, process
 

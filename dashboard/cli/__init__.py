@@ -3,12 +3,13 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from core.errors import HardsightError, describe
 from dashboard.cli import attacks, data, results, serve, studies
-from dashboard.cli.output import tell
+from dashboard.cli.output import say, tell
 
 app = typer.Typer(
     help="Attack, harden, certify and explain network intrusion detectors.",
@@ -17,8 +18,24 @@ app = typer.Typer(
 )
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        say(f"hardsight {metadata.version('hardsight')}")
+        raise typer.Exit
+
+
 @app.callback(invoke_without_command=True)
-def _default(context: typer.Context) -> None:
+def _default(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
     if context.invoked_subcommand is None:
         serve.dashboard()
 

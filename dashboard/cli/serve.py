@@ -14,8 +14,9 @@ def dashboard(
         list[str] | None,
         Option(metavar="STUDY", help="Serve only this study, read-only. May be repeated."),
     ] = None,
+    headless: Annotated[bool, Option("--headless", help="Do not open a browser.")] = False,
 ) -> None:
     """Open the dashboard. This is also what plain 'hardsight' does."""
     from dashboard.server import serve
 
-    serve(host, port, share or [])
+    serve(host, port, share or [], headless)
