@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 .PHONY: run test install lint bench reference lock
 
 run: $(READY)
-	$(BIN)/hardsight
+	@$(BIN)/hardsight
 
 test: $(READY)
 	$(BIN)/pytest
@@ -31,7 +31,7 @@ lock:  # needs uv
 		--no-annotate --no-header --quiet --output-file requirements.txt
 
 $(READY): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hardsight needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "The pinned versions need Python 3.11 to 3.13: try make PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --requirement requirements.txt
 	$(BIN)/pip install --no-deps --editable .
