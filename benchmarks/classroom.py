@@ -11,7 +11,7 @@ from benchmarks.feel import DRAWN
 from core.studies.attacking import Order, attack
 from core.studies.lab import open_lab
 from core.studies.store import open_study
-from dashboard import answers, words
+from dashboard import answers
 from tests.running import chromium, dashboard
 
 STUDY, ROUNDS = "reference-nsl-kdd-recommended", 5
@@ -33,10 +33,10 @@ def main() -> None:
     with sync_playwright() as playwright, dashboard("--share", STUDY) as (url, server):
         browser, tabs = chromium(playwright), []
         for order in orders:
-            search = "&attack=Random+search&steps-search=10" * (order.attack == "search")
+            search = "&attack=search&steps-search=10" if order.attack == "search" else ""
             tabs.append(browser.new_page(viewport={"width": 1366, "height": 768}))
             tabs[-1].goto(
-                f"{url}/attack_lab?regime={words.title(order.regime)}&epsilon={order.epsilon:g}{search}"
+                f"{url}/attack_lab?regime={order.regime}&epsilon={order.epsilon:g}{search}"
             )
             tabs[-1].get_by_role("button", name="Run attack").wait_for()
         for _ in range(ROUNDS):

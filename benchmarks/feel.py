@@ -96,7 +96,7 @@ def main() -> None:
             page.wait_for_timeout(1500)
 
             def link(name: str) -> Callable[[], None]:
-                return page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click
+                return page.locator(".st-key-menu").get_by_role("link", name=name).click
 
             def note(what: str, act: Callable[[], object]) -> None:
                 found.setdefault(what, []).append(waited(page, act))

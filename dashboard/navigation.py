@@ -14,3 +14,4 @@ PAGES = {
     "tour": ("Tour", "school"),
 }
 OWNER_ONLY = ("train",)
+HOME = "overview"

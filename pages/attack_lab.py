@@ -77,7 +77,7 @@ if len(rows):
     show(
         figures.examples_table(outcome),
         help="Tick a row to inspect that flow.",
-        on_pick=lambda picked: inspect_attacked(outcome, rows[picked[0]]),
+        on_pick=lambda picked: inspect_attacked(lab, outcome, rows[picked[0]]),
     )
 show(figures.movement_chart(outcome))
 if outcome.impossible[1]:

@@ -4,43 +4,43 @@ from core.data.catalog import list_datasets, load_dataset
 from core.studies.facts import Facts
 from dashboard import answers, sharing
 from dashboard.figures import datasets as figures
-from dashboard.widgets import storage, uploads
+from dashboard.widgets import origins, storage, uploads
 from dashboard.widgets.needs import offer_data
 from dashboard.widgets.page import header, link, md, show, tabs, warn
 from dashboard.widgets.selection import selected
 
 chosen = selected()
-listing = list_datasets().get(chosen.about.name)
+listing = None if sharing.is_shared() else list_datasets().get(chosen.about.name)
 answer = header("What is in the data?", f"{chosen.about.title}. {chosen.about.description}")
 if saved := st.session_state.pop("_saved", None):
-    st.session_state["task"] = "This dataset"
     st.success(md(f"Saved {saved}."))
-owner_tabs = () if sharing.is_shared() else ("Add your own", "Score a file", "Stored")
-name, tab = tabs("This dataset", *owner_tabs, key="task")
+owner_tabs = {"add": "Add your own", "score": "Score a file", "stored": "Stored"}
+name, tab = tabs({"about": "This dataset", **({} if sharing.is_shared() else owner_tabs)}, "task")
 
 with tab:
-    if name == "Add your own":
+    if name == "add":
         answer.markdown(
             "Bring labelled flows from your own sensor. Identifiers and second labels are left "
             "out, and you see everything before it is saved."
         )
         uploads.import_form()
-    elif name == "Score a file":
+    elif name == "score":
         if chosen.study:
             answer.markdown(md(f"Get a verdict from {chosen.study.name} for each flow of a file."))
             uploads.score_form(chosen.study)
         else:
             st.info("Scoring needs a trained study. Choose one in the sidebar, or train one.")
-    elif name == "Stored":
+    elif name == "stored":
         answer.markdown("The datasets that you imported, and the disk space that they take.")
         storage.datasets()
     elif chosen.study or (listing and listing.present):
         with st.spinner("Loading the flows"):
-            facts = (
-                Facts.of_study(chosen.study)
-                if chosen.study
-                else Facts.of_dataset(load_dataset(chosen.about.name))
-            )
+            if listing and not listing.built_in:
+                facts = origins.imported_facts(chosen.about.name)
+            elif chosen.study:
+                facts = Facts.of_study(chosen.study)
+            else:
+                facts = Facts.of_dataset(load_dataset(chosen.about.name))
         answer.markdown(md(answers.dataset(facts)))
         warn(facts.about.warnings)
         if not chosen.study:
@@ -48,11 +48,7 @@ with tab:
         show(figures.classes_chart(facts))
         show(figures.features_table(facts.schema))
         show(figures.loading_table(facts.about))
-        st.caption(
-            md(
-                f"{facts.about.description}\nSource: {facts.about.source}"
-                + f"\nCite: {facts.about.citation}" * bool(facts.about.citation)
-            )
-        )
+        citation = f"\nCite: {facts.about.citation}" if facts.about.citation else ""
+        st.caption(md(f"{facts.about.description}\nSource: {facts.about.source}{citation}"))
     else:
         offer_data(chosen.about.name)

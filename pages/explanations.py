@@ -6,6 +6,7 @@ from dashboard.widgets.needs import need_study, other_radii
 from dashboard.widgets.page import class_choice, controls, header, regime_choice, show, tabs
 
 QUESTION = "What does each regime look at?"
+TABS = {"ranks": "Ranks", "regime": "One regime", "shap": "SHAP", "agreement": "Agreement"}
 SHAP = (
     "SHAP shares out the difference between a flow's probability and the average one among its "
     "features."
@@ -15,25 +16,21 @@ study, _ = need_study(QUESTION)
 header(QUESTION, answers.explanations(study))
 trained_on = study.manifest.class_counts["train"]
 classes = {index: each for index, each in enumerate(study.schema.classes) if trained_on[index]}
-name, tab = tabs("Ranks", "One regime", "SHAP", "Agreement", key="method")
+name, tab = tabs(TABS, "method")
 
 with tab:
-    if name == "Ranks":
+    if name == "ranks":
         show(explanations.rank_chart(study, class_choice(classes, "class", "All classes")))
-    elif name == "One regime":
+    elif name == "regime":
         with controls():
-            regime, label = (
-                regime_choice(study.regimes),
-                class_choice(classes, "class", "All classes"),
-            )
+            regime = regime_choice(study.regimes)
+            label = class_choice(classes, "class", "All classes")
         show(explanations.importance_chart(study, regime, label))
-    elif name == "SHAP":
+    elif name == "shap":
         first_attack = next(index for index in classes if index != study.schema.benign_index)
         with controls():
-            regime, label = (
-                regime_choice(study.regimes),
-                class_choice(classes, "explained", default=first_attack) or 0,
-            )
+            regime = regime_choice(study.regimes)
+            label = class_choice(classes, "explained", default=first_attack) or 0
         left, right = st.columns(2)
         with left:
             show(explanations.beeswarm_chart(study, regime, label), help=SHAP)

@@ -9,10 +9,12 @@ from dashboard.widgets.needs import need_rows, need_study, warm
 from dashboard.widgets.page import controls, header, md, regime_choice, show, tabs
 
 QUESTION = "Why this verdict, and what would change it?"
+TABS = {"why": "Why", "what-if": "What if", "nearest": "Nearest change", "values": "Values"}
 
 study, _ = need_study(QUESTION)
 answer = header(QUESTION, "One flow at a time.")
-lab, classes = need_rows(study), study.schema.classes
+lab = need_rows(study)
+classes = study.schema.classes
 
 with controls():
     regime = regime_choice(study.regimes)
@@ -20,44 +22,47 @@ with controls():
         lab.detector(regime)
     chosen = inspecting.choose_flow(lab, regime)
     if chosen:
-        which, original = chosen
-        flow = inspecting.with_edits(which, original)
-        if flow is not original:
-            inspecting.reset_button()
+        split, position = chosen
+        flow = inspecting.edited_flow(lab, split, position)
 if not chosen:
     st.info("No flow fits this choice. Try another filter or regime.")
     st.stop()
 
 verdict = flow.verdict(regime)
-edited = f" As edited, that is; unedited it is scored {classes[original.verdict(regime)]}." * (
-    flow is not original
-)
+edited = ""
+if flow.source:
+    edited = f" As edited, that is; unedited it is scored {classes[flow.source.verdict(regime)]}."
 answer.markdown(
     md(
-        f"{which[1].capitalize()} flow {which[2]} is labelled {classes[flow.y]}, and "
+        f"{split.capitalize()} flow {position} is labelled {classes[flow.y]}, and "
         f"{words.title(regime)} scores it {classes[verdict]} with probability "
         f"{flow.probabilities(regime)[verdict]:.0%}.{edited}"
     )
 )
 show(figures.verdicts_chart(flow))
-name, tab = tabs("Why", "What if", "Nearest change", "Values", key="ask")
+name, tab = tabs(TABS, "ask")
 
 with tab:
-    if name == "Why":
+    if name == "why":
         for column, method in zip(st.columns(2), ("break-down", "shap"), strict=True):
             with column:
                 with st.spinner("Explaining"):
                     chart = figures.waterfall_chart(flow, regime, method)
                 show(chart)
-    elif name == "What if":
+    elif name == "what-if":
         with controls():
             weights = dict(zip(study.encoder.features, importances(study, regime)[0], strict=True))
             leading = max(weights, key=lambda f: (f not in study.encoder.categories, weights[f]))
-            feature = inspecting.edit_controls(which, flow, leading)
-        show(figures.profile_chart(flow, regime, feature), "profile")
-    elif name == "Nearest change":
+            feature = inspecting.edit_controls(split, position, flow, leading)
+        inspecting.edit_notes(flow)
+        if feature in study.encoder.features:
+            show(figures.profile_chart(flow, regime, feature), "profile")
+        else:
+            st.info("The models do not see this feature, only those that derive from it.")
+    elif name == "nearest":
         with st.spinner("Searching"):
-            sentence, radii = figures.counterfactual_sentence(flow, regime), flow.radii(regime)
+            sentence = figures.counterfactual_sentence(flow, regime)
+            radii = flow.radii(regime)
         st.card(
             "The nearest counterfactual",
             help="It explains, so any feature may move as long as the flow stays valid.",
@@ -82,5 +87,5 @@ with tab:
             else md(f"It then becomes {classes[radii.becomes]}.")
         )
     else:
-        show(figures.values_table(flow, original))
+        show(figures.values_table(flow))
 warm(warm_inspector, lab)

@@ -24,28 +24,28 @@ from dashboard.widgets.page import (
     show,
     switch,
     tabs,
+    transfer_switch,
 )
 from dashboard.widgets.selection import selected
 
 PAPERS = {
-    "Al-Essa, NSL-KDD": ("al-essa", ("nsl-kdd",), al_essa),
-    "Al-Essa, CICIDS17": ("al-essa", ("cicids17", "cicids17-sample"), al_essa),
-    "Sauka, NSL-KDD": ("sauka", ("nsl-kdd-full",), sauka),
+    "al-essa-nsl-kdd": ("Al-Essa, NSL-KDD", "al-essa", ("nsl-kdd",), al_essa),
+    "al-essa-cicids17": ("Al-Essa, CICIDS17", "al-essa", ("cicids17", "cicids17-sample"), al_essa),
+    "sauka-nsl-kdd": ("Sauka, NSL-KDD", "sauka", ("nsl-kdd-full",), sauka),
 }
+TABS = {"tables": "Tables", "claims": "Claims", "figures": "Figures", "readings": "Our readings"}
 
 
 def al_essa_figures(study: Study) -> None:
-    figure = switch(
-        "Figure",
-        ("2: scores", "3: PCA", "4: ranks", *["Tuning"] * bool(study.recipe.tune)),
-        "al-essa-figure",
-        hide_label=True,
-    )
-    if figure == "2: scores":
+    figures = {"scores": "2: scores", "pca": "3: PCA", "ranks": "4: ranks"}
+    if study.recipe.tune:
+        figures["tuning"] = "Tuning"
+    figure = switch("Figure", figures, "al-essa-figure", hide_label=True)
+    if figure == "scores":
         show(overview.clean_chart(study))
-    elif figure == "3: PCA":
+    elif figure == "pca":
         show(samples.projection_chart(study, range(len(study.schema.classes)), False))
-    elif figure == "4: ranks":
+    elif figure == "ranks":
         show(explanations.rank_chart(study))
         show(explanations.agreement_chart(study))
     else:
@@ -53,22 +53,23 @@ def al_essa_figures(study: Study) -> None:
 
 
 def sauka_figures(study: Study) -> None:
-    figure = switch(
-        "Figure",
-        ("Equation 12", "8: participation", "9, A6, A7: SHAP", "A1 to A5: ROC"),
-        "sauka-figure",
-        hide_label=True,
-    )
+    figures = {
+        "auc": "Equation 12",
+        "participation": "8: participation",
+        "shap": "9, A6, A7: SHAP",
+        "roc": "A1 to A5: ROC",
+    }
+    figure = switch("Figure", figures, "sauka-figure", hide_label=True)
     hardened = "pgd" if "pgd" in study.regimes else "baseline"
-    if figure == "Equation 12":
+    if figure == "auc":
         show(robustness.exchange_chart(study, "change"))
-    elif figure == "8: participation":
+    elif figure == "participation":
         show(
             explanations.participation_chart(
                 study, switch("Attack", {a: words.title(a) for a in RECIPE_ATTACKS}, "participant")
             )
         )
-    elif figure == "9, A6, A7: SHAP":
+    elif figure == "shap":
         label = (
             class_choice(
                 dict(enumerate(study.schema.classes)),
@@ -82,13 +83,16 @@ def sauka_figures(study: Study) -> None:
     else:
         with controls():
             regime = regime_choice(study.regimes, default=hardened)
-            made = switch("Attacks", ("Adaptive", "Transferred"), "made")
-        show(performance.roc_chart(study, regime, made == "Transferred"))
+            transferred = transfer_switch()
+        show(performance.roc_chart(study, regime, transferred))
 
 
 answer = header("Do the published tables hold?")
-recipe, datasets, paper = PAPERS[switch("Paper", list(PAPERS), "paper", hide_label=True)]
-study = matching_study(selected().studies.values(), recipe, datasets, selected().study)
+titles = {name: title for name, (title, *_) in PAPERS.items()}
+_, recipe, datasets, paper = PAPERS[switch("Paper", titles, "paper", hide_label=True)]
+# The selected study, or else the first that fits: a newer one must not change what a link shows.
+candidates = (selected().study, *selected().studies.values())
+study = next((s for s in candidates if s and matching_study([s], recipe, datasets, None)), None)
 if study is None:
     answer.markdown("No study here follows this paper on this dataset yet.")
     st.code(
@@ -100,15 +104,15 @@ if study is None:
 
 tables = paper.check(study)
 answer.markdown(md(papers.summary_sentence(tables)))
-name, tab = tabs("Tables", "Claims", "Figures", "Our readings", key="part")
+name, tab = tabs(TABS, "part")
 with tab:
-    if name == "Tables":
+    if name == "tables":
         show(papers.tally_chart(tables))
         for table in tables[:-1]:
             show(papers.checks_table(table))
-    elif name == "Claims":
+    elif name == "claims":
         show(papers.checks_table(tables[-1]))
-    elif name == "Figures":
+    elif name == "figures":
         (al_essa_figures if paper is al_essa else sauka_figures)(study)
     else:
         st.markdown("\n".join(f"- {md(reading)}" for reading in paper.READINGS))

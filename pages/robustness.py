@@ -11,26 +11,25 @@ from dashboard.widgets.needs import need_rows, need_study
 from dashboard.widgets.page import class_choice, controls, header, show, switch, tabs, warn
 
 QUESTION = "How much attack does each regime withstand?"
+TABS = {
+    "bands": "Bands",
+    "trade-off": "Trade-off",
+    "transfer": "Transfer",
+    "threats": "Threat models",
+    "unseen": "Unseen attacks",
+    "shaping": "Shaping",
+    "units": "Raw units",
+    "audit": "Audit now",
+}
 
 study, epsilon = need_study(QUESTION)
 header(QUESTION, answers.robustness(study))
 curves = {regime: study.piece(Curve, "curve", regime, 0) for regime in study.regimes}
-extras = ["Unseen attacks"] * (curves["baseline"].unseen is not None) + [
-    "Shaping"
-] * study.schema.shapeable
-name, tab = tabs(
-    "Bands",
-    "Trade-off",
-    "Transfer",
-    "Threat models",
-    *extras,
-    "Raw units",
-    "Audit now",
-    key="angle",
-)
+applies = {"unseen": curves["baseline"].unseen is not None, "shaping": study.schema.shapeable}
+name, tab = tabs({each: label for each, label in TABS.items() if applies.get(each, True)}, "angle")
 
 with tab:
-    if name == "Bands":
+    if name == "bands":
         what = switch("Show", robustness.BANDS, "band", words.TERMS["evasion"])
         show(robustness.band_chart(study, what, epsilon), help=words.TERMS["proven"])
         warnings = [
@@ -42,15 +41,15 @@ with tab:
                 icon=":material/warning:",
             ):
                 warn(warnings)
-    elif name == "Trade-off":
+    elif name == "trade-off":
         show(
             robustness.trade_off_chart(study, standings(study, epsilon), epsilon),
             help=words.TERMS["audited"],
         )
-    elif name == "Transfer":
+    elif name == "transfer":
         measure = switch("Show", robustness.EXCHANGE_MEASURES, "measure")
         show(robustness.exchange_chart(study, measure), help=words.TERMS["transfer"])
-    elif name == "Threat models":
+    elif name == "threats":
         show(threats.threats_chart(study))
         realism = study.piece(Realism, "realism", "baseline", 0)
         title = "Impossible flows among the papers' unconstrained examples"
@@ -59,19 +58,17 @@ with tab:
                 title, realism.impossible["unconstrained"], realism.reasons["unconstrained"]
             )
         )
-    elif name == "Unseen attacks":
+    elif name == "unseen":
         show(robustness.unseen_chart(study, epsilon))
-    elif name == "Shaping":
+    elif name == "shaping":
         attacks = {
             i: each for i, each in enumerate(study.schema.classes) if each != study.schema.benign
         }
         with controls():
-            packets, label = (
-                switch("Padded", PADDED, "padded"),
-                class_choice(attacks, "shaped", "All attacks"),
-            )
+            packets = switch("Padded", PADDED, "padded")
+            label = class_choice(attacks, "shaped", "All attacks")
         show(threats.shaping_chart(study, packets, label))
-    elif name == "Raw units":
+    elif name == "units":
         show(threats.raw_radius_table(study, epsilon), help=words.TERMS["epsilon"])
     else:
         audit_controls(need_rows(study), epsilon)

@@ -1,10 +1,8 @@
-import streamlit as st
-
 from dashboard import answers
 from dashboard.figures import samples
 from dashboard.widgets.inspecting import inspect_training_flow
 from dashboard.widgets.needs import need_study, other_radii
-from dashboard.widgets.page import class_choice, controls, header, show
+from dashboard.widgets.page import class_choice, controls, header, show, toggle
 
 QUESTION = "Where do the added rows lie?"
 
@@ -14,7 +12,7 @@ classes, added = dict(enumerate(study.schema.classes)), samples.spreads(study)
 
 with controls():
     label = class_choice(classes, "class", "All classes")
-    lines = st.toggle("Lines from source to added row", key="lines", bind="query-params")
+    lines = toggle("Lines from source to added row", "lines")
 show(
     samples.projection_chart(study, list(classes) if label is None else [label], lines),
     help=(

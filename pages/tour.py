@@ -3,6 +3,7 @@ import streamlit as st
 from core.data.sources import MissingDataError
 from core.studies.lab import Lab, open_lab
 from core.studies.warm_up import warm_attacks
+from dashboard.widgets import view
 from dashboard.widgets.lesson import NEEDS, PREFIX, STEPS
 from dashboard.widgets.needs import warm
 from dashboard.widgets.page import header, link, md, show, switch
@@ -22,10 +23,9 @@ def lesson_lab() -> Lab | None:
     return None
 
 
-def go(step: int, reset: bool = False) -> None:
-    for key in [key for key in st.session_state if reset and str(key).startswith(PREFIX)]:
-        del st.session_state[key]
-    st.session_state["step"] = step
+def start_over() -> None:
+    lesson_keys = [key for key in view.current().params if key.startswith(PREFIX)]
+    view.write(dict.fromkeys(["step", *lesson_keys]))
 
 
 lab = lesson_lab()
@@ -38,21 +38,15 @@ if lab is None:
 
 opening = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    step = switch(
-        "Step",
-        {number: f"{number} {name}" for number, name in enumerate(STEPS, 1)},
-        "step",
-        hide_label=True,
-    )
+    labels = {name.lower(): f"{number} {name}" for number, name in enumerate(STEPS, 1)}
+    step = list(labels).index(switch("Step", labels, "step", hide_label=True)) + 1
     st.space("stretch")
-    st.button(
-        "Start over", on_click=go, args=(1, True), type="tertiary", icon=":material/restart_alt:"
-    )
+    st.button("Start over", on_click=start_over, type="tertiary", icon=":material/restart_alt:")
     if step < len(STEPS):
         st.button(
             "Next",
-            on_click=go,
-            args=(step + 1,),
+            on_click=view.write,
+            args=({"step": list(labels)[step]},),
             type="primary",
             icon=":material/arrow_forward:",
             icon_position="right",

@@ -30,7 +30,10 @@ with st.container():  # always there, so that the form below keeps its place
 
 with st.container(border=True):
     recipe = switch(
-        "Recipe", list(RECIPES), "recipe", "How to encode, which network, and how to train it."
+        "Recipe",
+        {name: name for name in RECIPES},
+        "recipe",
+        "How to encode, which network, and how to train it.",
     )
     preset = RECIPES[recipe]
     st.caption(preset.about)

@@ -7,11 +7,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from core.data.catalog import load_dataset
+from tests.browsing import CHART, choose, click, close_popover, go, pick_point, pick_row, settle
 from tests.made_up import sensor_table
 from tests.running import dashboard, hardsight
-
-expect.set_options(timeout=60_000)
-CHART = ".js-plotly-plot"
 
 
 @pytest.fixture
@@ -26,27 +25,6 @@ def page(browser):
     yield tab
     assert not foreign and not tab.get_by_test_id("stException").count()
     tab.close()
-
-
-def settle(page):
-    page.wait_for_timeout(300)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    assert not page.get_by_test_id("stException").count()
-
-
-def go(page, title, question):
-    # Streamlit carries the URL's choices to the next page only for controls that it has drawn.
-    expect(page.get_by_test_id("stSidebar").get_by_role("combobox").first).to_be_visible()
-    expect(page.get_by_test_id("stSidebar").get_by_test_id("stSkeleton")).to_have_count(0)
-    settle(page)
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text(question)
-    settle(page)
-
-
-def click(page, name):
-    page.get_by_role("button", name=name).first.click()
-    settle(page)
 
 
 def answer(page):
@@ -112,17 +90,92 @@ def test_from_training_to_explaining_on_nsl_kdd(page, real):
         expect(page.locator(CHART).first).to_contain_text("service")
 
 
-def test_a_confusion_cell_leads_to_its_flows(page):
+def test_a_confusion_cell_leads_to_its_flows_and_back_in_one_press(page):
     with dashboard() as (url, _):
-        page.goto(f"{url}/performance?dataset=demo")
-        expect(page.get_by_text("Simulated data")).to_be_visible()
-        page.locator(f"{CHART} .point").nth(6).scroll_into_view_if_needed()
+        page.goto(f"{url}/performance?dataset=demo&view=roc")
+        choose(page, "Regime", "Hardened")
+        page.get_by_role("tab", name="Confusion").click()
         settle(page)
-        page.locator(f"{CHART} .point").nth(6).click(force=True, delay=50)
-        expect(answer(page)).to_contain_text("is labelled Flood, and Baseline scores it Flood")
-        expect(page.get_by_text("SHAP waterfall")).to_be_visible()
-        page.goto(page.url)
-        expect(answer(page)).to_contain_text("is labelled Flood, and Baseline scores it Flood")
+        matrices = page.url
+        for _ in range(2):
+            pick_point(page, 6)
+            expect(answer(page)).to_contain_text("labelled Flood, and Baseline scores it Flood")
+            page.get_by_role("tab", name="Values").click()
+            expect(page.get_by_text("The flow's features")).to_be_visible()
+            page.go_back()
+            expect(page.get_by_role("heading", level=1)).to_contain_text("right and wrong")
+            settle(page)
+            assert page.url == matrices
+        page.go_forward()
+        page.reload()
+        expect(answer(page)).to_contain_text("labelled Flood, and Baseline scores it Flood")
+        page.go_back()
+        settle(page)
+        page.go_back()
+        assert page.url == "about:blank"
+
+
+def test_an_example_of_the_attack_lab_opens_as_it_was_attacked(page):
+    with dashboard() as (url, _):
+        page.goto(f"{url}/attack_lab?dataset=demo&regime=pgd&epsilon=0.3")
+        click(page, "Run attack")
+        pick_row(page, 0)
+        expect(answer(page)).to_contain_text(re.compile("PGD scores it.*As edited"))
+        attacked = answer(page).inner_text()
+        page.reload()
+        expect(answer(page)).to_have_text(attacked)
+        page.go_back()
+        expect(page.get_by_role("button", name="Run attack")).to_be_visible()
+
+
+def test_a_long_caption_shows_whole(page):
+    page.set_viewport_size({"width": 800, "height": 768})
+    with dashboard() as (url, _):
+        page.goto(f"{url}/robustness?dataset=nsl-kdd-full")
+        settle(page)
+        captions = page.get_by_test_id("stCard").get_by_text("on a sample of")
+        expect(captions.first).to_be_visible()
+        assert captions.first.bounding_box()["height"] > 60  # three lines or more
+        assert captions.first.evaluate(
+            """text => {
+                for (let box = text; box.dataset.testid !== 'stCard'; box = box.parentElement)
+                    if (getComputedStyle(box).webkitLineClamp !== 'none') return false;
+                return true;
+            }"""
+        )
+
+
+def test_an_import_keeps_its_file_and_its_choices_until_it_is_saved(page, tmp_path):
+    sensor_table().to_csv(tmp_path / "own.csv", index=False)
+    with dashboard() as (url, _):
+        page.goto(f"{url}/datasets?task=add")
+        page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")
+        expect(page.get_by_role("button", name="Save the dataset")).to_be_visible()
+        page.get_by_label("Name", exact=True).fill("mine")
+        page.keyboard.press("Enter")
+        settle(page)
+        pick_row(page, 1, across=40)  # unticks duration
+        click(page, "Split and format")
+        page.get_by_text("The latest fifth", exact=True).click()
+        expect(page.get_by_text("choose the column for")).to_be_visible()
+        expect(page.get_by_role("button", name="Save the dataset")).to_have_count(0)
+        choose(page, "By the column", "timestamp")
+        close_popover(page)
+        page.get_by_role("tab", name="Stored").click()
+        expect(page.get_by_text("None yet.")).to_be_visible()
+        go(page, "Papers", "published tables")
+        go(page, "Datasets", "in the data")
+        page.get_by_role("tab", name="Add your own").click()
+        expect(page.get_by_text("Using own.csv")).to_be_visible()
+        click(page, "Split and format")
+        expect(page.get_by_role("combobox", name="By the column")).to_have_value("timestamp")
+        close_popover(page)
+        click(page, "Save the dataset")
+        expect(page.get_by_text("Saved mine.")).to_be_visible()
+        expect(page).to_have_url(f"{url}/datasets?dataset=mine")
+    saved = load_dataset("mine")
+    assert [f.name for f in saved.schema.features if not f.modelled] == ["duration"]
+    assert "The latest fifth of the rows by 'timestamp' is the test set." in saved.about.notes
 
 
 def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_path):
@@ -160,10 +213,12 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
 
 def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
     with dashboard("--share", "reference-demo-recommended") as (url, _):
-        page.goto(f"{url}/train?dataset=demo&study=recommended")
+        page.goto(f"{url}/train?dataset=demo")
         expect(page.get_by_role("heading", level=1)).to_contain_text("Which regime")
         expect(page.get_by_test_id("stSidebar")).to_contain_text("reference-demo-recommended")
         expect(page.get_by_role("link", name="Train")).to_have_count(0)
+        page.goto(f"{url}/?dataset=demo&study={trained.name}")
+        expect(page.get_by_text(f"There is no study '{trained.name}'")).to_be_visible()
         page.goto(f"{url}/attack_lab")
         click(page, "Run attack")
         expect(page.get_by_test_id("stMetric")).to_have_count(4)

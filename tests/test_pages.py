@@ -1,10 +1,8 @@
 """Every page and tab, on every kind of study, without a browser."""
 
 import runpy
-from pathlib import Path
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
 from core.data.imported import save_imported
 from core.data.own.gathering import gather
@@ -18,79 +16,37 @@ from core.studies.store import open_study, piece_path
 from dashboard import sharing
 from dashboard.report import report_html
 from tests.made_up import metered_table
+from tests.visiting import app_at, button, control, drawn, ran, visit
 
-APP = Path(__file__).parents[1] / "dashboard" / "app.py"
 RESULTS = {
     "overview": [{}],
-    "performance": [{"view": v} for v in ("By class", "ROC", "Alert threshold", "Training")]
-    + [
-        {"view": "Confusion", "cells": c, "condition": "worst"}
-        for c in ("Counts", "Difference from the baseline")
+    "performance": [
+        *({"view": view} for view in ("classes", "roc", "threshold", "training")),
+        *({"cells": cells, "condition": "worst"} for cells in ("counts", "difference")),
     ],
     "robustness": [
-        {"angle": a}
-        for a in (
-            "Bands",
-            "Trade-off",
-            "Transfer",
-            "Threat models",
-            "Unseen attacks",
-            "Shaping",
-            "Raw units",
-        )
-    ]
-    + [{"angle": "Bands", "band": "evasion"}],
-    "samples": [{}, {"lines": True, "class": 1}],
-    "explanations": [{"method": m} for m in ("Ranks", "One regime", "SHAP", "Agreement")]
-    + [{"method": "Ranks", "class": 1}],
+        *({"angle": angle} for angle in ("bands", "trade-off", "transfer", "threats")),
+        *({"angle": angle} for angle in ("unseen", "shaping", "units")),
+        {"band": "evasion"},
+    ],
+    "samples": [{}],
+    "explanations": [{"method": method} for method in ("ranks", "regime", "shap", "agreement")],
     "datasets": [{}],
 }
 LIVE = {
-    "inspector": [
-        {"ask": a, "among": "all"} for a in ("Why", "What if", "Nearest change", "Values")
-    ]
+    "inspector": [{"ask": ask, "among": "all"} for ask in ("why", "what-if", "nearest", "values")]
 }
 
 
-def opened(study=None, dataset=None):
-    app = AppTest.from_file(APP, default_timeout=120)
-    if study or dataset:
-        app.session_state["dataset"] = dataset or study.manifest.about.name
-    if study:
-        app.session_state["study"] = study.name
-    return ran(app)
-
-
-def visit(page, study=None, app=None, **state):
-    app = (app or opened(study)).switch_page(f"../pages/{page}.py")
-    for key, value in state.items():
-        app.session_state[key] = value
-    return ran(app)
-
-
-def ran(element):
-    app = element.run()
-    assert not app.exception, app.exception[0].stack_trace
-    assert not app.error, app.error[0].value
-    return app
-
-
-def button(app, label):
-    return next(each for each in app.button if label in each.label)
-
-
-def drawn(app):
-    return len(app.get("plotly_chart")) + len(app.dataframe) + len(app.table)
-
-
 def walk(study, pages):
-    app = opened(study)
-    for page, states in pages.items():
-        for state in states:
-            visit(page, app=app, **state)
-            assert app.title[0].value.endswith("?") and len(app.markdown[0].value) > 30
-            assert app.selectbox(key="study").value == study.name
-            assert drawn(app), (page, state)
+    one_class = {"class": study.schema.classes[1]}
+    views = [(page, params) for page, states in pages.items() for params in states]
+    views += [("samples", {"lines": "true", **one_class}), ("explanations", one_class)]
+    for page, params in views:
+        app = visit(page, study, **params)
+        assert app.title[0].value.endswith("?") and len(app.markdown[0].value) > 30
+        assert control(app, "Study").value == study.name
+        assert drawn(app), (page, params)
 
 
 @pytest.mark.parametrize("name", REFERENCES)
@@ -102,19 +58,15 @@ def test_results_pages_need_no_dataset(no_data, name):
 @pytest.mark.parametrize(
     ("paper", "key", "figures"),
     [
-        ("Al-Essa, NSL-KDD", "al-essa-figure", ("2: scores", "3: PCA", "4: ranks", "Tuning")),
-        (
-            "Sauka, NSL-KDD",
-            "sauka-figure",
-            ("Equation 12", "8: participation", "9, A6, A7: SHAP", "A1 to A5: ROC"),
-        ),
+        ("al-essa-nsl-kdd", "al-essa-figure", ("scores", "pca", "ranks", "tuning")),
+        ("sauka-nsl-kdd", "sauka-figure", ("auc", "participation", "shap", "roc")),
     ],
 )
 def test_the_papers_page_needs_no_dataset(no_data, paper, key, figures):
     for state in (
-        {"part": "Tables"},
-        {"part": "Claims"},
-        *({"part": "Figures", key: each} for each in figures),
+        {"part": "tables"},
+        {"part": "claims"},
+        *({"part": "figures", key: each} for each in figures),
     ):
         app = visit("papers", paper=paper, **state)
         assert "published figures agree" in app.markdown[0].value and drawn(app)
@@ -126,7 +78,7 @@ def test_every_page_works_on_a_users_own_two_class_data(tmp_path):
         tmp_path / "own.csv", index=False
     )
     save_imported(make_draft("own", gather([tmp_path / "own.csv"]), Choices("label", "0")))
-    assert button(opened(dataset="own"), "Train the recommended study")
+    assert button(visit("overview", dataset="own"), "Train the recommended study")
     study = run_study(Request("own", regimes=("shaped", "deepfool", "linear-svm")))
     walk(study, RESULTS | LIVE)
     for attack in ("shaping", "pgd", "search"):
@@ -143,7 +95,7 @@ def test_every_page_works_on_a_users_own_two_class_data(tmp_path):
     assert "No proof" in [
         metric.value
         for metric in visit(
-            "inspector", study, regime="linear-svm", ask="Nearest change", among="all"
+            "inspector", study, regime="linear-svm", ask="nearest", among="all"
         ).metric
     ]
 
@@ -151,20 +103,16 @@ def test_every_page_works_on_a_users_own_two_class_data(tmp_path):
 def test_the_attack_lab_follows_the_sidebar_and_art_agrees(demo):
     app = ran(button(visit("attack_lab", demo.study), "Run attack").click())
     before = app.metric[0].value
-    assert ran(app.select_slider(key="epsilon").set_value(0.3)).metric[0].value != before
+    assert ran(control(app, "Attack epsilon").set_value("0.3")).metric[0].value != before
     assert "agree on 100.0%" in ran(button(app, "Check with ART").click()).info[0].value
 
 
 def test_the_audit_button_and_an_edit_answer(demo):
     assert (
-        len(
-            ran(
-                button(visit("robustness", demo.study, angle="Audit now"), "Audit at").click()
-            ).metric
-        )
+        len(ran(button(visit("robustness", demo.study, angle="audit"), "Audit at").click()).metric)
         == 3
     )
-    app = visit("inspector", demo.study, ask="What if", among="all", feature="ttl")
+    app = visit("inspector", demo.study, ask="what-if", among="all", feature="ttl")
     edited = ran(next(each for each in app.number_input if "Value" in each.label).set_value(1.0))
     assert "As edited" in edited.markdown[0].value
     assert "As edited" not in ran(button(edited, "Undo").click()).markdown[0].value
@@ -190,8 +138,9 @@ def test_a_live_page_offers_the_download_or_the_demo(no_data):
 def test_visitors_see_only_what_is_shared(trained, no_data, monkeypatch):
     lab._open_lab.cache_clear()
     monkeypatch.setenv(sharing.VARIABLE, "reference-nsl-kdd-recommended")
-    app = visit("datasets", trained, task="Add your own")
-    assert app.selectbox(key="study").value == "reference-nsl-kdd-recommended"
+    assert not drawn(visit("datasets", trained))
+    app = visit("datasets", task="add")
+    assert control(app, "Study").value == "reference-nsl-kdd-recommended"
     assert [tab.label for tab in app.tabs] == ["This dataset"] and not app.get("file_uploader")
     assert not visit("attack_lab").button
     with pytest.raises(HardsightError, match="read-only"):
@@ -200,7 +149,5 @@ def test_visitors_see_only_what_is_shared(trained, no_data, monkeypatch):
 
 def test_a_damaged_study_can_still_be_trained_again_from_the_page(trained):
     piece_path(trained.folder, trained.manifest.pieces["curve/baseline/0"]).write_bytes(b"cut")
-    app = AppTest.from_file(APP, default_timeout=120)
-    app.session_state["dataset"], app.session_state["study"] = "demo", trained.name
-    assert "curve" in app.run().error[0].value
-    assert button(visit("train", app=app), "Start training")
+    assert "curve" in app_at("overview", study=trained.name).run().error[0].value
+    assert button(visit("train", trained), "Start training")

@@ -7,7 +7,10 @@ import numpy as np
 from core.attacks.detector import Detector, affordable
 from core.blocks import GLOBAL_RANDOM
 from core.data.encoding import Encoder
-from core.data.validity import Validity, snap
+from core.data.rulebook import rules_of
+from core.data.rules import Columns
+from core.data.schema import Schema
+from core.data.validity import snap
 from core.explain.shapley import Compact, shap_values
 from core.records import Array
 
@@ -55,14 +58,24 @@ def break_down(
     return Attribution(float(parts.iloc[0]), parts[columns].to_numpy())
 
 
-def with_values(encoder: Encoder, raw: Array, name: str, values: Array) -> Array:
-    """Copies of one flow with `name` set to each of `values`. What derives from it follows."""
-    source, index = np.tile(raw, (len(values), 1)), encoder.schema.position[name]
-    changed = source.copy()
-    changed[:, index] = values
-    validity = Validity(encoder.schema, source)
-    changed[:, validity.derived] = validity.settle(changed.copy())[:, validity.derived]
-    changed[:, index] = values
+def with_values(schema: Schema, original: Array, raw: Array, name: str, values: Array) -> Array:
+    """Copies of the flow `raw` with `name` set to each of `values`, shape (values, features).
+
+    What derives from `name` follows, by the rules that hold for the unedited flow, `original`:
+    between two edits a flow may break a rule that it is still bound by.
+    """
+    changed = np.tile(raw, (len(values), 1))
+    changed[:, schema.position[name]] = values
+    for rule in rules_of(schema):
+        if rule.derives and name not in rule.targets and rule.holds(schema, original[None])[0]:
+            targets = [schema.position[target] for target in rule.targets]
+            first, before, now = (
+                rule.bounds(Columns(schema, rows))[0]
+                for rows in (original[None], raw[None], changed)
+            )
+            # A file's values are rounded, so keep them wherever the formula has not moved.
+            followed = np.where(now == first, original[targets], now)
+            changed[:, targets] = np.where(now == before, raw[targets], followed)
     return changed
 
 

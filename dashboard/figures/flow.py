@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from core.data.validity import Validity
 from core.studies.inspecting import Flow
 from dashboard import words
 from dashboard.figures.base import (
@@ -170,7 +169,8 @@ def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
     )
 
 
-def values_table(flow: Flow, original: Flow) -> Chart:
+def values_table(flow: Flow) -> Chart:
+    original = flow.original
     features = flow.lab.study.schema.features
     table = pd.DataFrame(
         {"Feature": f.name, "Value": words.amount(flow.value(f.name), f.unit), "Meaning": f.about}
@@ -179,7 +179,8 @@ def values_table(flow: Flow, original: Flow) -> Chart:
     if flow is not original:
         before = [
             words.amount(original.value(f.name), f.unit)
-            * (original.value(f.name) != flow.value(f.name))
+            if original.value(f.name) != flow.value(f.name)
+            else ""
             for f in features
         ]
         table.insert(2, "Before the edit", before)
@@ -190,23 +191,27 @@ def counterfactual_sentence(flow: Flow, regime: str) -> str:
     study = flow.lab.study
     if not flow.lab.detector(regime).layers:
         return "The search for a counterfactual needs gradients, which this model has not."
-    found = flow.counterfactual(regime)
-    if not found.found[0]:
+    found = flow.nearest_change(regime)
+    if found is None:
         return (
             f"No valid flow within L1 distance {study.recipe.counterfactual_limit:g} was found "
             "that gets another verdict."
         )
-    other, derived = Flow(flow.lab, found.raw[0], flow.y), Validity(study.schema, found.raw).derived
-    moved = found.raw[0] != flow.raw
+    values, changed = found
     changes = [
-        f"{f.name} were {words.amount(other.value(f.name), f.unit)} rather than "
-        f"{words.amount(flow.value(f.name))}"
-        for f, is_set in zip(study.schema.features, moved & ~derived, strict=True)
-        if is_set
+        f"{name} were {_in_full(value, study.schema[name].unit)} rather than "
+        f"{flow.value(name):.12g}"
+        for name, value in values.items()
     ]
-    followers = int((moved & derived).sum())
-    also = f" ({words.count(followers, 'derived feature')} would follow)" * bool(followers)
+    moved = {study.schema.names[index] for index in np.flatnonzero(changed.raw != flow.raw)}
+    followers = len(moved - values.keys())
+    also = f" ({words.count(followers, 'derived feature')} would follow)" if followers else ""
     return (
         f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as "
-        f"{study.schema.classes[found.predicted[0]]}."
+        f"{study.schema.classes[changed.verdict(regime)]}."
     )
+
+
+def _in_full(value: float, unit: str = "") -> str:
+    """A number with all its digits, as it would be typed."""
+    return f"{np.format_float_positional(value + 0.0, trim='-')} {unit}".strip()

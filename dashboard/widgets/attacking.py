@@ -16,7 +16,7 @@ from core.studies.lab import Lab
 from core.studies.scoring import ATTACKED_ROWS
 from core.studies.store import Study
 from dashboard import words
-from dashboard.widgets.page import choice, controls, md, regime_choice, switch, warn
+from dashboard.widgets.page import choice, controls, md, regime_choice, switch, toggle, warn
 
 _QUICK = ("fgsm", "pgd", "deepfool")  # these run again as soon as a control moves
 _ROWS = {"cw": 500, "jsma": 2000}  # ART's slow attacks start on a sample
@@ -92,9 +92,7 @@ def _order(lab: Lab, epsilon: float) -> Order:
             )
         if name in ("fgsm", "pgd"):
             loss = switch("Loss", {"cross-entropy": "Cross-entropy", "margin": "Margin"}, "loss")
-        bounded = kind.has_radius or st.toggle(
-            "Count only successes within epsilon", key="within", bind="query-params"
-        )
+        bounded = kind.has_radius or toggle("Count only successes within epsilon", "within")
     return Order(
         regime,
         name,

@@ -1,117 +1,117 @@
 """Ways into the Flow inspector, and its controls for choosing and editing a flow."""
 
-from typing import NoReturn
-
 import numpy as np
 import streamlit as st
 
-from core.models.regimes import title
+from core.data.validity import Validity
+from core.errors import HardsightError
 from core.studies.attacking import Outcome
 from core.studies.inspecting import FILTERS, Flow, flow_at, matching_flows
 from core.studies.lab import Lab
-from dashboard.widgets.page import choice, md, page_file
+from dashboard.widgets import view
+from dashboard.widgets.history import open_page
+from dashboard.widgets.page import choice, counter, md, warn
 
-_EDITS = "_edits"  # (which flow, its edited raw row)
 _AMONG = {**FILTERS, "cell": "One confusion cell", "train": "Training flows"}
+_NO_EDITS = dict.fromkeys(("edited", "set", "to"))
+_REFUSAL = "_refused_edit"
 
 
-def inspect_cell(regime: str, true: str, scored: str) -> NoReturn:
-    _open("cell", 0, regime=title(regime), true=true, scored=scored)
+def inspect_cell(regime: str, true: str, scored: str) -> None:
+    _open({"regime": regime, "among": "cell", "true": true, "scored": scored})
 
 
-def inspect_training_flow(position: int) -> NoReturn:
-    _open("train", position)
+def inspect_training_flow(position: int) -> None:
+    _open({"among": "train", "flow": position + 1})
 
 
-def inspect_attacked(outcome: Outcome, row: int) -> NoReturn:
+def inspect_attacked(lab: Lab, outcome: Outcome, row: int) -> None:
     position = int(outcome.positions[row])
-    which = (outcome.encoder.digest, "test", position)
-    st.session_state[_EDITS] = which, outcome.verdict.flows(outcome.encoder)[row]
-    _open("all", position, regime=title(outcome.order.regime))
+    flow = flow_at(lab, "test", position).with_row(outcome.verdict.flows(outcome.encoder)[row])
+    edits = _edit_params(_flow_name(lab, "test", position), flow)
+    _open({"regime": outcome.order.regime, "among": "all", "flow": position + 1, **edits})
 
 
-def _open(among: str, place: int, **labels: str) -> NoReturn:
-    """The inspector's controls read the URL, which holds their options' labels."""
-    chosen = {"among": _AMONG[among], "flow": str(place + 1), **labels}
-    st.switch_page(page_file("inspector"), query_params=chosen)
-
-
-def choose_flow(lab: Lab, regime: str) -> tuple[tuple[str, str, int], Flow] | None:
-    """Controls that lead to one flow: which it is, and the flow as the dataset has it."""
+def choose_flow(lab: Lab, regime: str) -> tuple[str, int] | None:
+    """Controls that lead to one flow: its split, and its position there."""
     among = choice("Among", _AMONG, "among", width=190)
-    split = "train" if among == "train" else "test"
     if among == "train":
         positions = np.arange(len(lab.dataset.train))
     elif among == "cell":
-        classes = dict(enumerate(lab.study.schema.classes))
-        cell = (
-            choice("True class", classes, "true", width=170),
-            choice("Scored as", classes, "scored", width=170),
-        )
-        positions = matching_flows(lab, regime, cell)
+        classes = lab.study.schema.classes
+        names = {name: name for name in classes}
+        true = choice("True class", names, "true", width=170)
+        scored = choice("Scored as", names, "scored", width=170)
+        positions = matching_flows(lab, regime, (classes.index(true), classes.index(scored)))
     else:
         positions = matching_flows(lab, regime, among)
     if not len(positions):
         return None
-    number = st.number_input(
-        f"Flow, of {len(positions):,}",
-        min_value=1,
-        step=1,
-        key="flow",
-        width=150,
-        bind="query-params",
-    )
-    position = int(positions[(number - 1) % len(positions)])
-    return (lab.study.encoder.digest, split, position), flow_at(lab, split, position)
+    number = counter(f"Flow, of {len(positions):,}", len(positions), "flow")
+    return "train" if among == "train" else "test", int(positions[number - 1])
 
 
-def with_edits(which: tuple[str, str, int], flow: Flow) -> Flow:
-    edited, raw = st.session_state.get(_EDITS, (None, None))
-    return Flow(flow.lab, raw, flow.y) if edited == which else flow
+def edited_flow(lab: Lab, split: str, position: int) -> Flow:
+    """The flow with the URL's edits, and a button to undo them. Another flow's are dropped."""
+    flow = flow_at(lab, split, position)
+    if view.get("edited") != _flow_name(lab, split, position):
+        view.correct(_NO_EDITS)
+        return flow
+    st.button("Undo the edits", on_click=view.write, args=(_NO_EDITS,), icon=":material/undo:")
+    for name, value in zip(view.get_all("set"), view.get_all("to"), strict=False):
+        flow = flow.edited(name, value)
+    return flow
 
 
-def edit_controls(which: tuple[str, str, int], flow: Flow, default: str) -> str:
+def edit_controls(split: str, position: int, flow: Flow, default: str) -> str:
     """Pick a feature and set its value. Returns the feature."""
-    study = flow.lab.study
-    name = choice(
-        "Feature",
-        {each: each for each in study.encoder.features},
-        "feature",
-        default=default,
-        width=260,
-    )
-    feature, value = study.schema[name], float(flow.raw[study.schema.position[name]])
-    key = f"edit-{which}-{name}-{value}"  # a new key whenever the value changes elsewhere
+    names = {name: name for name in flow.editable}
+    name = choice("Feature", names, "feature", default=default, width=260)
+    feature = flow.lab.study.schema[name]
+    flow_name = _flow_name(flow.lab, split, position)
 
-    def apply() -> None:
-        if st.session_state[key] is not None and np.isfinite(st.session_state[key]):
-            st.session_state[_EDITS] = which, flow.edited(name, float(st.session_state[key])).raw
+    def apply(value: float | str) -> None:
+        try:
+            flow.check(name, value)
+            view.write(_edit_params(flow_name, flow.edited(name, value)))
+        except HardsightError as error:
+            st.session_state[_REFUSAL] = str(error)
 
+    widget = view.widget("value", flow.value(name), apply, (flow_name, name))
     if feature.kind == "categorical":
-        st.selectbox(
-            "Value",
-            range(len(feature.categories)),
-            int(value),
-            format_func=feature.categories.__getitem__,
-            key=key,
-            on_change=apply,
-            width=200,
-        )
+        st.selectbox("Value", feature.categories, width=200, **widget)
     else:
-        step = feature.step or (1.0 if feature.kind != "continuous" else 0.1)
         st.number_input(
             md(f"Value ({feature.unit})" if feature.unit else "Value"),
-            value=value,
-            step=step,
-            format="%g",
-            key=key,
-            on_change=apply,
+            step=feature.step or (0.1 if feature.kind == "continuous" else 1.0),
+            format="%.15g",
             width=200,
+            **widget,
         )
     return name
 
 
-def reset_button() -> None:
-    st.button(
-        "Undo the edits", on_click=st.session_state.pop, args=(_EDITS, None), icon=":material/undo:"
-    )
+def edit_notes(flow: Flow) -> None:
+    """Why the last edit was refused, and which of the dataset's rules the edits break."""
+    if refusal := st.session_state.pop(_REFUSAL, None):
+        warn([refusal])
+    broken = Validity(flow.lab.study.schema, flow.original.raw[None]).broken(flow.raw[None])
+    if failed := [text for text, rows in broken.items() if rows[0]]:
+        st.caption(md(f"No real flow has these values. Failed checks: {'; '.join(failed)}."))
+
+
+def _open(params: dict[str, object]) -> None:
+    open_page("inspector", {**view.selection(), **params})
+
+
+def _flow_name(lab: Lab, split: str, position: int) -> str:
+    return f"{lab.study.manifest.about.name}.{split}.{position}"
+
+
+def _edit_params(flow_name: str, flow: Flow) -> dict[str, object]:
+    edits = flow.edits()
+    return {
+        "edited": [flow_name] if edits else [],
+        "set": list(edits),
+        "to": [str(value) for value in edits.values()],
+    }

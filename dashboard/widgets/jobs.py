@@ -7,9 +7,11 @@ import streamlit as st
 from core.studies import jobs
 from core.studies.jobs import Job
 from core.studies.request import Request
+from core.studies.store import study_folders
 from dashboard import sharing
-from dashboard.widgets.page import md, page_file
-from dashboard.widgets.selection import select
+from dashboard.navigation import HOME
+from dashboard.widgets.history import open_page
+from dashboard.widgets.page import md
 
 _COLOURS: dict = {
     "queued": "gray",
@@ -61,9 +63,7 @@ def _job(job: Job) -> None:
             if job.active:
                 st.button("Cancel", key=f"cancel-{job.id}", on_click=jobs.cancel_job, args=(job,))
             elif job.status == "finished":
-                if st.button("See the results", key=f"open-{job.id}", type="primary"):
-                    select(request.dataset, request.study_name)
-                    st.switch_page(page_file("overview"))
+                _results_button(job)
             elif st.button("Resume", key=f"resume-{job.id}", type="primary"):
                 jobs.resume_job(job)
                 st.rerun()
@@ -86,6 +86,14 @@ def _job(job: Job) -> None:
             )
         for note in progress.notes:
             st.caption(md(note))
+
+
+def _results_button(job: Job) -> None:
+    request = job.request
+    if request.study_name not in study_folders():
+        st.caption(md(f"The study {request.study_name} has been deleted."), width="content")
+    elif st.button("See the results", key=f"open-{job.id}", type="primary"):
+        open_page(HOME, {"dataset": request.dataset, "study": request.study_name})
 
 
 def _duration(seconds: float) -> str:

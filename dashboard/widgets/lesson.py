@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import streamlit as st
 
 from core.explain.ranks import ranks
 from core.models.regimes import BASELINE
@@ -16,7 +15,7 @@ from dashboard.figures import explanations, performance, robustness
 from dashboard.figures.base import Chart
 from dashboard.figures.overview import Measure, by_regime
 from dashboard.figures.plane import plane_chart
-from dashboard.widgets.page import choice, switch
+from dashboard.widgets.page import choice, slider, switch
 from dashboard.words import listed, percent, setting, title
 
 NEEDS = (BASELINE, "fgsm", "pgd", "hardened", "certified")
@@ -26,7 +25,8 @@ Step = tuple[str, Chart]
 
 
 def looks_good(lab: Lab) -> Step:
-    view = switch("Show", performance.VIEWS[:2], f"{PREFIX}cells")
+    views = {"shares": performance.VIEWS[0], "counts": performance.VIEWS[1]}
+    view = views[switch("Show", views, f"{PREFIX}cells")]
     scores = clean_scores(lab.study, BASELINE)
     text = (
         f"This network scores {percent(scores.accuracy.mean())} of "
@@ -40,15 +40,8 @@ def looks_good(lab: Lab) -> Step:
 
 def breaks(lab: Lab) -> Step:
     study = lab.study
-    epsilon = st.select_slider(
-        "Attack epsilon",
-        radii(study),
-        0.0,
-        format_func="{:g}".format,
-        key=f"{PREFIX}epsilon",
-        bind="query-params",
-        width=600,
-    )
+    grid = {radius: f"{radius:g}" for radius in radii(study)}
+    epsilon = slider("Attack epsilon", grid, f"{PREFIX}epsilon", 0.0, width=600)
     scores = attacked_scores(study, BASELINE, epsilon, "pgd")
     text = (
         "Drag the slider: an attacker may now move each number by that share of its range, and "

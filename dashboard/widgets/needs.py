@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from itertools import chain, count
 
 import streamlit as st
 
@@ -28,10 +29,17 @@ def need_study(question: str) -> tuple[Study, float]:
         offer_data(name)
     elif not jobs.show_active(name):
         if st.button("Train the recommended study", type="primary", icon=":material/play_arrow:"):
-            jobs.start(Request(name))
+            jobs.start(Request(name, name=_free_study_name(name)))
         st.caption("Six regimes, attacked and explained. A few minutes on two cores.")
         link("train", "Choose the recipe and regimes yourself")
     st.stop()
+
+
+def _free_study_name(dataset: str) -> str:
+    """The recommended study's name, numbered if a study of earlier data has it."""
+    usual = Request(dataset).study_name
+    names = chain([usual], (f"{usual}-{number}" for number in count(2)))
+    return next(name for name in names if name not in selected().studies)
 
 
 def need_rows(study: Study) -> Lab:

@@ -1,4 +1,8 @@
-"""How pages draw. Streamlit reads Markdown in most text, so all text passes through `md`."""
+"""How pages draw. Streamlit reads Markdown in most text, so all text passes through `md`.
+
+A control keeps its value in the URL, under its `key`. Its options map each value, which is what
+the URL names and the control returns, to its label.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -13,10 +17,13 @@ from core.spreadsheets import to_csv
 from dashboard import words
 from dashboard.downloads import file_stem, to_latex
 from dashboard.figures.base import Chart
+from dashboard.widgets import view
 
 T = TypeVar("T")
-_ROW_HEIGHT, _MOST_ROWS = 32, 15
-_BOUND: dict[str, Any] = {"bind": "query-params"}  # the URL holds every choice
+Width = int | Literal["stretch"]
+_ROW_HEIGHT = 32
+_MOST_ROWS = 15
+_PICKS = "_picks"
 
 
 def md(text: object) -> str:
@@ -46,7 +53,9 @@ def show(
     """A card with the chart, and its table to download. `on_pick` gets a clicked point's custom
     data, or a chosen row's position."""
     key = f"{key or file_stem(chart.title)}-chart"
-    card = st.card(md(chart.title), caption=md(chart.caption) or None, help=help)
+    if on_pick:  # a new key after each pick, or coming back to the page would pick again
+        key = f"{key}-{st.session_state.setdefault(_PICKS, 0)}"
+    card = st.card(md(chart.title), help=help)
     with card.header_extras:
         for label, suffix, write in (("CSV", "csv", to_csv), ("LaTeX", "tex", to_latex)):
             st.download_button(
@@ -58,7 +67,9 @@ def show(
                 type="tertiary",
                 icon=":material/download:" if suffix == "csv" else None,
             )
-    with card:
+    with card.container(gap="xxsmall"):
+        if chart.caption:  # the card's own caption is cut at two lines
+            st.caption(md(chart.caption))
         picked: list = []
         if chart.figure is not None:
             events: dict[str, Any] = (
@@ -81,6 +92,7 @@ def show(
             )
             picked = state["selection"]["rows"] if on_pick else []
     if on_pick and picked:
+        st.session_state[_PICKS] += 1
         on_pick(picked)
 
 
@@ -91,13 +103,15 @@ def table(frame: pd.DataFrame, **settings: Any) -> Any:
     )
 
 
-def tabs(*names: str, key: str) -> tuple[str, Any]:
+def tabs(options: Mapping[str, str], key: str) -> tuple[str, Any]:
     """Tabs of which only the open one is computed: its name, and its container."""
-    containers = st.tabs(names, key=key, on_change="rerun", **_BOUND)
-    return next(
-        ((name, tab) for name, tab in zip(names, containers, strict=True) if tab.open),
-        (names[0], containers[0]),
+    chosen = _chosen("Tab", options, key)
+    names = {label: name for name, label in options.items()}
+    containers = st.tabs(
+        list(names),
+        **view.widget(key, options[chosen], lambda label: view.write({key: names[label]}), options),
     )
+    return chosen, containers[list(options).index(chosen)]
 
 
 def controls() -> Any:
@@ -107,26 +121,21 @@ def controls() -> Any:
 
 def switch(
     label: str,
-    options: Mapping[T, str] | Sequence[T],
+    options: Mapping[T, str],
     key: str,
     help: str | None = None,
     hide_label: bool = False,
 ) -> T:
     """A few options of our own wording, side by side. The first is the default."""
-    names = options if isinstance(options, Mapping) else {each: str(each) for each in options}
-    first = next(iter(names))
-    chosen = st.segmented_control(
+    chosen = _chosen(label, options, key)
+    st.segmented_control(
         label,
-        list(names),
-        default=first,
         required=True,
         label_visibility="collapsed" if hide_label else "visible",
-        format_func=lambda each: names[each],
-        key=key,
         help=help,
-        **_BOUND,
+        **_among(options, key, view.name_of(chosen)),
     )
-    return first if chosen is None or chosen not in names else chosen
+    return chosen
 
 
 def choice(
@@ -135,22 +144,62 @@ def choice(
     key: str,
     help: str | None = None,
     default: T | None = None,
-    width: int | Literal["stretch"] = 210,
+    width: Width = 210,
 ) -> T:
     """A drop-down list. Its options are never read as Markdown."""
-    values = list(options)
-    index = values.index(default) if default is not None and default in options else 0
-    chosen = st.selectbox(
+    chosen = _chosen(label, options, key, default)
+    st.selectbox(label, help=help, width=width, **_among(options, key, view.name_of(chosen)))
+    return chosen
+
+
+def slider(
+    label: str,
+    options: Mapping[T, str],
+    key: str,
+    default: T,
+    help: str | None = None,
+    width: Width = "stretch",
+) -> T:
+    chosen = _chosen(label, options, key, default)
+    st.select_slider(label, help=help, width=width, **_among(options, key, view.name_of(chosen)))
+    return chosen
+
+
+def pills(label: str, options: Mapping[T, str], key: str, default: Sequence[T]) -> list[T]:
+    """One or more options of our own wording, in the options' order."""
+    chosen = _read(label, options, key, default)
+    st.pills(
         label,
-        values,
-        index,
-        format_func=lambda each: options[each],
-        key=key,
-        help=help,
-        width=width,
-        **_BOUND,
+        selection_mode="multi",
+        label_visibility="collapsed",
+        **_among(options, key, [view.name_of(each) for each in chosen]),
     )
-    return chosen if chosen in options else values[index]
+    return [each for each in options if each in chosen]
+
+
+def toggle(label: str, key: str, help: str | None = None) -> bool:
+    """A switch that starts off."""
+    chosen = _chosen(label, {False: "Off", True: "On"}, key)
+    st.toggle(label, help=help, **view.widget(key, chosen, lambda on: view.write({key: on})))
+    return chosen
+
+
+def counter(label: str, count: int, key: str, width: Width = 150) -> int:
+    """A number from 1 to `count`. Past `count` it starts again."""
+    name = view.get(key) or "1"
+    if not re.fullmatch(r"[1-9][0-9]{0,14}", name):
+        _report_missing(label, [name], ["1"])
+        view.correct({key: None})
+        name = "1"
+    chosen = (int(name) - 1) % count + 1
+    st.number_input(
+        label,
+        min_value=1,
+        step=1,
+        width=width,
+        **view.widget(key, chosen, lambda number: view.write({key: number})),
+    )
+    return chosen
 
 
 def regime_choice(
@@ -168,11 +217,18 @@ def regime_choice(
 def class_choice(
     classes: Mapping[int, str], key: str, everything: str = "", default: int | None = None
 ) -> int | None:
-    """A class's position, or None for `everything`, if that is offered."""
-    chosen = choice(
-        "Class", {**({-1: everything} if everything else {}), **classes}, key, default=default
-    )
-    return None if chosen < 0 else chosen
+    """A class's position, or None for `everything`, if that is offered. The URL has its name."""
+    positions = {name: position for position, name in classes.items()}
+    options = {"": everything} if everything else {}
+    options |= {name: name for name in positions}
+    first = None if default is None else classes[default]
+    return positions.get(choice("Class", options, key, default=first))
+
+
+def transfer_switch() -> bool:
+    """Whether to show attacks that were made against the baseline."""
+    options = {"adaptive": "Adaptive", "transferred": "Transferred"}
+    return switch("Attacks", options, "made", words.TERMS["transfer"]) == "transferred"
 
 
 def warn(warnings: Sequence[str]) -> None:
@@ -180,5 +236,49 @@ def warn(warnings: Sequence[str]) -> None:
         st.warning(md(warning), icon=":material/warning:")
 
 
-def link(name: str, label: str, icon: str = "arrow_forward") -> None:
-    st.page_link(page_file(name), label=label, icon=f":material/{icon}:")
+def link(
+    name: str,
+    label: str,
+    icon: str = "arrow_forward",
+    width: Literal["content", "stretch"] = "content",
+) -> None:
+    """A link to a page, which takes the sidebar's selection along."""
+    here = view.current()
+    st.page_link(
+        page_file(name),
+        label=label,
+        icon=f":material/{icon}:",
+        width=width,
+        query_params=here.params if name == here.page else view.selection(),
+    )
+
+
+def _chosen(label: str, options: Mapping[T, str], key: str, default: T | None = None) -> T:
+    fallback = default if default is not None and default in options else next(iter(options))
+    return _read(label, options, key, [fallback])[-1]
+
+
+def _read(label: str, options: Mapping[T, str], key: str, default: Sequence[T]) -> list[T]:
+    named, missing = view.read(key, options)
+    chosen = named or list(default)
+    if missing:
+        _report_missing(label, missing, [options[each] for each in chosen])
+    return chosen
+
+
+def _report_missing(label: str, missing: Sequence[str], shown: Sequence[str]) -> None:
+    asked = words.listed(f"'{name}'" for name in missing)
+    with view.current().notices:
+        warn(
+            [f"{label}: the link asks for {asked}, not found here. Showing {words.listed(shown)}."]
+        )
+
+
+def _among(options: Mapping[T, str], key: str, value: str | list[str]) -> dict[str, Any]:
+    """The arguments of a widget that offers `options` by name, and writes its choice to the URL."""
+    labels = {view.name_of(each): label for each, label in options.items()}
+    return {
+        "options": list(labels),
+        "format_func": labels.__getitem__,
+        **view.widget(key, value, lambda names: view.write({key: names or None}), labels),
+    }

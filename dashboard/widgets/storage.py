@@ -10,6 +10,7 @@ from core.errors import HardsightError, describe
 from core.files import disk_use
 from core.studies.store import delete_study, reference_folder, study_folders
 from dashboard import sharing
+from dashboard.widgets import view
 from dashboard.widgets.page import md
 
 
@@ -35,6 +36,8 @@ def _listing(
             except (HardsightError, OSError) as error:
                 st.error(md(describe(error)))
             else:
+                if view.get(what) == name:
+                    view.write({what: None, "study": None, "epsilon": None})
                 st.rerun()
 
     if not folders:

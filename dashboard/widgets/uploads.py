@@ -14,37 +14,43 @@ import streamlit as st
 
 from core.data.imported import save_imported
 from core.data.own import importing
-from core.data.own.draft import Draft
 from core.data.own.gathering import Gathered, gather
-from core.data.schema import Schema
+from core.data.schema import Feature, Schema
 from core.studies.facts import Facts
 from core.studies.scoring import BUDGETS
 from core.studies.screening import Tally, score_file
 from core.studies.store import Study
 from dashboard import sharing, words
 from dashboard.figures import datasets as figures
-from dashboard.widgets.page import controls, md, regime_choice, show, warn
+from dashboard.widgets import view
+from dashboard.widgets.page import choice, controls, md, regime_choice, show, warn
 from dashboard.widgets.selection import select
 
 T = TypeVar("T")
 _FORMATS = "CSV, TSV, gzip, zip, Parquet, Excel, ARFF, Zeek conn.log, or NSL-KDD without a header."
 _DECIMALS = {"Automatic": None, "Point": ".", "Comma": ","}
+_SPLITS = {
+    "random": "A random fifth",
+    "time": "The latest fifth",
+    "group": "Whole hosts or other groups",
+}
 _KINDS = ("continuous", "integer", "binary", "categorical")
 
 
 def import_form() -> None:
     sharing.require_owner()
-    files = st.file_uploader(
-        "Labelled flows", accept_multiple_files=True, help=_FORMATS, key="import-files"
-    )
+    files = _uploads("Labelled flows", "_import_files", _FORMATS, several=True)
     if not files:
         st.caption(f"{_FORMATS} For files past 1 GB, use `hardsight data add`.")
         return
+    upload = files[0].file_id
     with controls():
         first_name = re.sub(r"[^a-z0-9]+", "-", files[0].name.split(".")[0].lower()).strip("-")[:40]
-        name = st.text_input("Name", first_name or "my-flows", width=220).strip()
+        name = st.text_input(
+            "Name", first_name or "my-flows", width=220, **_field("name", upload)
+        ).strip()
         with st.popover("Split and format", icon=":material/tune:"):
-            decimal = _decimal_choice()
+            decimal = _decimal_choice(upload)
             found = _kept(
                 "_gathered",
                 ([file.file_id for file in files], decimal),
@@ -52,17 +58,24 @@ def import_form() -> None:
             )
             columns = list(found.columns)
             how = st.radio(
-                "Test on", ("A random fifth", "The latest fifth", "Whole hosts or other groups")
+                "Test on", list(_SPLITS), format_func=_SPLITS.__getitem__, **_field("split", upload)
             )
-            by = None if how == "A random fifth" else st.selectbox("By the column", columns, None)
+            by = None
+            if how != "random":
+                by = st.selectbox("By the column", columns, None, **_field(how, upload))
             keep = st.multiselect(
                 "Use despite their look",
                 columns,
                 help="Columns that were left out as identifiers or second labels.",
+                **_field("keep", upload),
             )
         guess = importing.likely_label(found)
         label = st.selectbox(
-            "Label column", columns, columns.index(guess) if guess else None, width=220
+            "Label column",
+            columns,
+            columns.index(guess) if guess else None,
+            width=220,
+            **_field("label", upload),
         )
         classes = importing.labels_of(found, label)[0] if label else []
         guess = importing.likely_benign(classes)
@@ -71,21 +84,31 @@ def import_form() -> None:
             classes,
             classes.index(guess) if guess else 0 if len(classes) == 1 else None,
             width=220,
+            **_field(f"benign-{label}", upload),
         )
     if label is None or benign is None:
         st.info("Choose the column that holds the class, and the class of harmless traffic.")
         return
-    splits = (by, None) if how == "The latest fifth" else (None, by)
-    choices = importing.Choices(label, benign, (), tuple(keep), *splits)
+    if how != "random" and by is None:
+        st.info(f'Under "Split and format", choose the column for "{_SPLITS[how]}".')
+        return
+    choices = importing.Choices(
+        label,
+        benign,
+        keep=tuple(keep),
+        split_time=by if how == "time" else None,
+        split_by=by if how == "group" else None,
+    )
     draft = _kept("_draft", (found, choices), lambda: importing.make_draft(name, found, choices))
-    schema = _schema_editor(draft, f"kinds-{files[0].file_id}-{choices}")
+    schema = _schema_editor(draft.schema, upload)
     facts = _kept("_preview", (draft, schema), lambda: Facts.of_dataset(draft.dataset(schema)))
     warn(facts.about.warnings)
     if st.button("Save the dataset", type="primary", icon=":material/save:"):
         save_imported(replace(draft, about=replace(draft.about, name=name, title=name)), schema)
-        for key in ("_gathered", "_draft", "_preview"):
+        for key in ("_import_files", "_gathered", "_draft", "_preview"):
             del st.session_state[key]
         select(name)
+        view.write({"task": None})
         st.session_state["_saved"] = name
         st.rerun()
     show(figures.classes_chart(facts))
@@ -94,21 +117,16 @@ def import_form() -> None:
 
 def score_form(study: Study) -> None:
     sharing.require_owner()
-    file = st.file_uploader(
-        "Flows to score", help=f"With or without labels. {_FORMATS}", key="score-file"
-    )
+    files = _uploads("Flows to score", "_score_files", f"With or without labels. {_FORMATS}")
+    budgets: dict[float | None, str] = {None: "None: likeliest class"}
+    budgets |= {each: f"{100 * each:g}%" for each in BUDGETS}
     with controls():
         regime = regime_choice(study.regimes)
-        budget = st.selectbox(
-            "False-alarm budget",
-            (None, *BUDGETS),
-            format_func=lambda b: f"{100 * b:g}%" if b else "None: likeliest class",
-            help=words.TERMS["false alarms"],
-            width=210,
-        )
-        decimal = _decimal_choice()
-    if file is None:
-        return
+        budget = choice("False-alarm budget", budgets, "budget", words.TERMS["false alarms"])
+        if not files:
+            return
+        [file] = files
+        decimal = _decimal_choice(file.file_id)
     asked = (study, file.file_id, regime, budget, decimal)
     tally, scored = _kept("_scored", asked, lambda: _scored(study, regime, file, budget, decimal))
     summary: dict[str, Any] = tally.summary(study)
@@ -139,47 +157,81 @@ def score_form(study: Study) -> None:
         show(figures.strange_table(tally))
 
 
-def _schema_editor(draft: Draft, key: str) -> Schema:
-    features, controls_by_text = (
-        draft.schema.features,
-        {text: name for name, text in figures.MOVES.items()},
+def _uploads(label: str, key: str, help: str, several: bool = False) -> list[Any]:
+    """An uploader whose files outlast it: Streamlit drops them on another tab or page."""
+
+    def keep() -> None:
+        uploaded = st.session_state[f"{key}-uploader"] or []
+        st.session_state[key] = uploaded if isinstance(uploaded, list) else [uploaded]
+
+    shown = st.file_uploader(
+        label, accept_multiple_files=several, help=help, key=f"{key}-uploader", on_change=keep
     )
+    files = st.session_state.get(key, [])
+    if files and not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            names = words.listed(file.name for file in files)
+            st.caption(md(f"Using {names}, until you upload another."), width="content")
+            st.button("Discard", on_click=st.session_state.pop, args=(key, None), type="tertiary")
+    return files
+
+
+def _field(name: str, upload: str) -> dict[str, Any]:
+    """The arguments of a widget that keeps its value for as long as the upload lasts."""
+    return {"key": f"{name}-{upload}", "persist_state": "session"}
+
+
+def _schema_editor(inferred: Schema, upload: str) -> Schema:
+    """The schema as the user edits it. An edit stays with its feature, whatever else changes."""
+    edits: dict[str, Feature] = st.session_state.setdefault(f"_features-{upload}", {})
+    key = f"features-{upload}-{inferred.digest}"
+    if key not in st.session_state:  # new rows for an open editor would scroll it to the top
+        st.session_state["_editor_rows"] = [
+            _editor_row(edits.get(feature.name, feature)) for feature in inferred.features
+        ]
     st.caption(
         "Check each column's kind, and what a realistic attacker can do to it. Double-click a "
         "cell to change it."
     )
     edited = st.data_editor(
-        pd.DataFrame(
-            {
-                "Use": True,
-                "Feature": f.name,
-                "Kind": f.kind,
-                "An attacker": figures.MOVES[f.control],
-            }
-            for f in features
-        ),
+        pd.DataFrame(st.session_state["_editor_rows"]),
         column_config={
             "Kind": st.column_config.SelectboxColumn(options=_KINDS, required=True),
             "An attacker": st.column_config.SelectboxColumn(
-                options=list(controls_by_text), required=True
+                options=list(figures.MOVES.values()), required=True
             ),
         },
         disabled=["Feature"],
         hide_index=True,
-        height=min(290, 38 + 35 * len(features)),
+        height=min(290, 38 + 35 * len(inferred.features)),
         key=key,
     )
-    changed = (
-        replace(feature, modelled=bool(use), kind=kind, control=controls_by_text[moves])  # type: ignore[arg-type]
-        for feature, (use, _, kind, moves) in zip(
-            features, edited.itertuples(index=False), strict=True
-        )
-    )
-    return replace(draft.schema, features=tuple(changed))
+    control_of = {text: name for name, text in figures.MOVES.items()}
+    features = []
+    for feature, row in zip(inferred.features, edited.itertuples(index=False), strict=True):
+        use, _, kind, moves = row
+        changed = replace(feature, modelled=bool(use), kind=kind, control=control_of[moves])  # type: ignore[arg-type]
+        features.append(changed)
+        if changed == feature:
+            edits.pop(feature.name, None)
+        else:
+            edits[feature.name] = changed
+    return replace(inferred, features=tuple(features))
 
 
-def _decimal_choice() -> str | None:
-    return _DECIMALS[st.selectbox("Decimal mark", list(_DECIMALS), width=150)]
+def _editor_row(feature: Feature) -> dict[str, object]:
+    return {
+        "Use": feature.modelled,
+        "Feature": feature.name,
+        "Kind": feature.kind,
+        "An attacker": figures.MOVES[feature.control],
+    }
+
+
+def _decimal_choice(upload: str) -> str | None:
+    return _DECIMALS[
+        st.selectbox("Decimal mark", list(_DECIMALS), width=150, **_field("decimal", upload))
+    ]
 
 
 def _gathered(files: Sequence[Any], decimal: str | None) -> Gathered:
