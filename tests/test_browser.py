@@ -154,7 +154,9 @@ def test_an_import_keeps_its_file_and_its_choices_until_it_is_saved(page, tmp_pa
         page.get_by_label("Name", exact=True).fill("mine")
         page.keyboard.press("Enter")
         settle(page)
-        pick_row(page, 1, across=40)  # unticks duration
+        pick_row(page, 1, across=40)
+        page.keyboard.press("Space")  # unticks duration
+        settle(page)
         click(page, "Split and format")
         page.get_by_text("The latest fifth", exact=True).click()
         expect(page.get_by_text("choose the column for")).to_be_visible()
