@@ -2,6 +2,7 @@ import streamlit as st
 
 from core.studies.papers import al_essa, sauka
 from core.studies.papers.checks import matching_study, published
+from core.studies.ranking import rank
 from core.studies.scoring import RECIPE_ATTACKS
 from core.studies.store import Study
 from dashboard import words
@@ -42,7 +43,7 @@ def al_essa_figures(study: Study) -> None:
         figures["tuning"] = "Tuning"
     figure = switch("Figure", figures, "al-essa-figure", hide_label=True)
     if figure == "scores":
-        show(overview.clean_chart(study))
+        show(overview.clean_chart(rank(study, study.recipe.attacker.epsilon)))
     elif figure == "pca":
         show(samples.projection_chart(study, range(len(study.schema.classes)), False))
     elif figure == "ranks":

@@ -1,4 +1,4 @@
-from core.studies.ranking import standings
+from core.studies.ranking import rank
 from core.studies.scoring import BUDGETS
 from core.studies.summary import CONDITIONS
 from dashboard import answers, words
@@ -36,7 +36,7 @@ with tab:
     if name == "confusion":
         classes = study.schema.classes
         room = max(2, performance.side_by_side(study.schema))
-        leaders = [each.regime for each in standings(study, study.recipe.attacker.epsilon)]
+        leaders = rank(study, study.recipe.attacker.epsilon).standings
         first = list(dict.fromkeys(["baseline", *leaders]))[:room]
         titles = {regime: words.title(regime) for regime in study.regimes}
         regimes = pills("Regimes", titles, "regimes", first)

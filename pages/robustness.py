@@ -2,7 +2,7 @@ import streamlit as st
 
 from core.attacks.shaping import PADDED
 from core.studies.curves import Curve
-from core.studies.ranking import standings
+from core.studies.ranking import rank
 from core.studies.scoring import Realism
 from dashboard import answers, words
 from dashboard.figures import robustness, threats
@@ -43,7 +43,7 @@ with tab:
                 warn(warnings)
     elif name == "trade-off":
         show(
-            robustness.trade_off_chart(study, standings(study, epsilon), epsilon),
+            robustness.trade_off_chart(rank(study, epsilon)),
             help=words.TERMS["audited"],
         )
     elif name == "transfer":

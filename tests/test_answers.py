@@ -150,6 +150,9 @@ def test_the_rank_heatmap_and_its_table_rank_the_same_cells():
     drawn = dict(zip(names, np.reshape(drawn_texts(chart), (-1, 2)).tolist(), strict=True))
     assert drawn == {"a": ["2", "1"], "d": ["1", "4"], "b": ["–", "2"], "c": ["–", "3"]}
     assert chart.table["Baseline rank"].fillna(0).tolist() == [2, 0, 0, 1]
+    assert answers.largest_fall(study, "pgd").endswith(
+        "d loses most in PGD: it goes from rank 1 to rank 4."
+    )
     assert "NA" not in to_latex(chart.table)
     assert answers.explanations(study) == (
         "The baseline leans most on d and a; every other regime shares at least 1 of its top 2 "

@@ -2,6 +2,7 @@
 
 import runpy
 
+import numpy as np
 import pytest
 
 from core.data.imported import save_imported
@@ -13,10 +14,12 @@ from core.studies.reference import REFERENCES
 from core.studies.request import Request
 from core.studies.runner import run_study
 from core.studies.store import open_study, piece_path
+from core.studies.summary import proven, radii
 from dashboard import sharing
 from dashboard.report import report_html
 from tests.made_up import metered_table
-from tests.visiting import app_at, button, control, drawn, ran, visit
+from tests.made_up_study import Seed, made_up_study
+from tests.visiting import app_at, button, control, drawn, ran, text_of, visit
 
 RESULTS = {
     "overview": [{}],
@@ -151,3 +154,16 @@ def test_a_damaged_study_can_still_be_trained_again_from_the_page(trained):
     piece_path(trained.folder, trained.manifest.pieces["curve/baseline/0"]).write_bytes(b"cut")
     assert "curve" in app_at("overview", study=trained.name).run().error[0].value
     assert button(visit("train", trained), "Start training")
+
+
+def test_every_page_names_a_collapsed_detector():
+    fragile, silent = Seed((20, 10), (700, 190)), Seed((0, 200), (0, 200), proven=0.8)
+    study = made_up_study({"baseline": [fragile], "certified": [silent]})
+    for page in ("overview", "performance", "robustness", "explanations", "datasets", "train"):
+        assert "Certified catches nothing" in text_of(visit(page, study).warning)
+
+
+def test_the_tour_quotes_the_guarantee_of_the_network_that_the_lab_attacks(kdd):
+    [own, *others] = proven(kdd.study, "certified")[:, radii(kdd.study).index(0.1)]
+    assert f"{own:.1%}" != f"{np.mean([own, *others]):.1%}"
+    assert f"push it below {own:.1%}" in text_of(visit("tour", kdd.study, step="prove").markdown)

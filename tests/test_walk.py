@@ -83,7 +83,7 @@ def moves(page, dice):
     for option in page.get_by_test_id("stButtonGroup").locator("button[data-variant]").all():
         if not on_train or option.get_attribute("data-variant") != "pills":
             found[f"option {option.inner_text()}"] = option.click
-    for toggle in page.get_by_test_id("stCheckbox").filter(has_not_text="Reweight").all():
+    for toggle in page.get_by_test_id("stCheckbox").all():
         found[f"toggle {toggle.inner_text()}"] = toggle.locator("label").first.click
     for box in [] if on_train else page.get_by_role("spinbutton").all():
         found[f"number {box.get_attribute('aria-label')[:4]}"] = partial(type_any, box, dice)

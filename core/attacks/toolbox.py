@@ -128,7 +128,7 @@ def art_attack(
     region = threat.region(source, epsilon)
     movable = np.zeros(source.x.shape, np.float32)
     movable[:, : threat.width] = region.movable
-    model = model or estimator(layers, ~movable.any(0), -1e6 if name == "jsma" else 0.0)
+    model = model or estimator(layers, movable.max(0) == 0, -1e6 if name == "jsma" else 0.0)
     y = source.y if target is None else np.full(len(source), target)
     quiet = {"batch_size": _BATCH, "verbose": False}
     aimed = {"targeted": target is not None}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from core.errors import HardsightError, choose
 from core.models.regimes import BASELINE, REGIMES
 from core.records import Record
+from core.studies.consistency import MAX_SEEDS
 from core.studies.recipes import DEFAULT_RECIPE, RECIPES, Recipe
 from core.studies.store import own_folder
 
-MAX_SEEDS = 100
 MAX_TRIALS = 1000
 
 

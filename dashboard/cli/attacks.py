@@ -40,6 +40,9 @@ def attack(
         int | None, Option(help="Steps of PGD or DeepFool; queries of search.")
     ] = None,
     loss: Annotated[str, Option(help="cross-entropy or margin.")] = "cross-entropy",
+    labels: Annotated[
+        str | None, Option(help="Attack true labels, or predicted ones. Default: the recipe's.")
+    ] = None,
     pad: Annotated[int, Option(metavar="BYTES", help="Shaping: the most padding.")] = 256,
     slow: Annotated[float, Option(metavar="FACTOR", help="Shaping: the most slow-down.")] = 4.0,
     packets: Annotated[str, Option(help="Shaping: pad all forward packets, or data.")] = "all",
@@ -70,6 +73,7 @@ def attack(
         pad,
         slow,
         packets,
+        labels,
     )
     kind = FileKind("a file of attacked flows", _holds_attacked_flows)
     with printing_beside(out, as_json):

@@ -10,7 +10,7 @@ from core.attacks.catalog import ATTACKS
 from core.attacks.shaping import PADDED, PADS, SLOWS
 from core.attacks.threats import THREATS
 from core.models.regimes import REGIMES
-from core.studies.attacking import ATTACK_TITLES, SHAPING, Order, Outcome, attack
+from core.studies.attacking import ATTACK_TITLES, LABELS, SHAPING, Order, Outcome, attack
 from core.studies.auditing import audit
 from core.studies.lab import Lab
 from core.studies.scoring import ATTACKED_ROWS
@@ -81,6 +81,10 @@ def _order(lab: Lab, epsilon: float) -> Order:
         rows = choice(
             "Test flows", sizes, f"rows-{name}" if name in _ROWS else "rows", default=most
         )
+        labels = None
+        if study.recipe.attacker.own_labels and goal == "mistake":
+            tip = "What each flow is pushed away from. Sauka et al. use the model's verdicts."
+            labels = choice("Labels", LABELS, "labels", tip, "predicted")
         steps, loss = None, "cross-entropy"
         if name in ("pgd", "search"):
             usual = study.recipe.attacker.steps if name == "pgd" else kind.steps
@@ -97,13 +101,13 @@ def _order(lab: Lab, epsilon: float) -> Order:
         regime,
         name,
         epsilon if bounded else None,
-        threat,
-        source or None,
-        None,
-        steps,
-        goal,
-        loss,
-        rows,
+        threat=threat,
+        source=source or None,
+        steps=steps,
+        goal=goal,
+        loss=loss,
+        rows=rows,
+        labels=labels,
     )
 
 
@@ -125,16 +129,14 @@ def check_with_art(lab: Lab, outcome: Outcome) -> None:
             outcome = attack(lab, replace(order, rows=_ART_ROWS))
         theirs = attack(lab, replace(outcome.order, engine="art"))
     same = np.mean(theirs.verdict.predicted == outcome.verdict.predicted)
-    rules = " ART knows no rules, so the judge repairs its rows only at the end." * (
-        order.threat == "realistic"
-    )
     st.info(
         f"On {len(theirs.clean):,} flows ART leaves {words.percent(float(theirs.after.accuracy))} "
         "accuracy in "
         f"{theirs.seconds:.2f} s, and our engine {words.percent(float(outcome.after.accuracy))} in "
-        f"{outcome.seconds:.2f} s. The verdicts agree on {same:.1%} of flows.{rules}",
+        f"{outcome.seconds:.2f} s. The verdicts agree on {same:.1%} of flows.",
         icon=":material/fact_check:",
     )
+    warn([text for text in theirs.warnings if text not in outcome.warnings])
 
 
 def audit_controls(lab: Lab, epsilon: float) -> None:

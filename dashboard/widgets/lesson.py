@@ -1,16 +1,26 @@
-"""The steps of the tour. Each draws one control, and returns two sentences and one chart."""
+"""The steps of the tour. Each draws one control, and returns two sentences and one chart.
+
+They speak of the first seed's networks, which are the ones that the live pages attack.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from core.explain.ranks import ranks
 from core.models.regimes import BASELINE
 from core.studies.inspecting import flow_at
 from core.studies.lab import Lab
 from core.studies.plane import evading_flows, plane_through
-from core.studies.rank_shifts import importances
-from core.studies.summary import attacked_scores, clean_scores, exchange_values, proven, radii
+from core.studies.summary import (
+    attacked_scores,
+    clean_scores,
+    exchange_values,
+    first_seed,
+    proven,
+    radii,
+    rows_used,
+)
+from dashboard import answers
 from dashboard.figures import explanations, performance, robustness
 from dashboard.figures.base import Chart
 from dashboard.figures.overview import Measure, by_regime
@@ -27,7 +37,8 @@ Step = tuple[str, Chart]
 def looks_good(lab: Lab) -> Step:
     views = {"shares": performance.VIEWS[0], "counts": performance.VIEWS[1]}
     view = views[switch("Show", views, f"{PREFIX}cells")]
-    scores = clean_scores(lab.study, BASELINE)
+    study = first_seed(lab.study)
+    scores = clean_scores(study, BASELINE)
     text = (
         f"This network scores {percent(scores.accuracy.mean())} of "
         f"{int(scores.support[0].sum()):,} test flows right, "
@@ -35,11 +46,11 @@ def looks_good(lab: Lab) -> Step:
         "ones. "
         "Each row is a true class and each column a verdict, so the diagonal is what it gets right."
     )
-    return text, performance.regime_confusions(lab.study, [BASELINE], view)
+    return text, performance.regime_confusions(study, [BASELINE], view)
 
 
 def breaks(lab: Lab) -> Step:
-    study = lab.study
+    study = first_seed(lab.study)
     grid = {radius: f"{radius:g}" for radius in radii(study)}
     epsilon = slider("Attack epsilon", grid, f"{PREFIX}epsilon", 0.0, width=600)
     scores = attacked_scores(study, BASELINE, epsilon, "pgd")
@@ -79,7 +90,7 @@ def boundary(lab: Lab) -> Step:
 
 
 def seems_to_work(lab: Lab) -> Step:
-    study = lab.study
+    study = first_seed(lab.study)
     mode = switch(
         "The attack is made against",
         {"transferred": "The baseline", "adaptive": "Each model itself"},
@@ -113,14 +124,16 @@ def seems_to_work(lab: Lab) -> Step:
 
 
 def works(lab: Lab) -> Step:
-    study, epsilon = lab.study, lab.study.recipe.attacker.epsilon
+    study = first_seed(lab.study)
+    epsilon = study.recipe.attacker.epsilon
     regime = switch(
         "Regime", {name: title(name) for name in ("certified", "hardened")}, f"{PREFIX}robust"
     )
-    audited, bound = (
-        attacked_scores(study, regime, epsilon).accuracy.mean(),
-        np.asarray(proven(study, regime)).mean(0),
-    )
+    [audited] = attacked_scores(study, regime, epsilon).accuracy
+    [bound] = np.asarray(proven(study, regime))[:, radii(study).index(epsilon)]
+    _, proof_rows = rows_used(study, regime)
+    whole = proof_rows == sum(study.manifest.class_counts["test"])
+    proof = "a proof" if whole else "a proof, estimated from a sample of the flows"
     how = (
         "against fresh attacks on every batch"
         if regime == "hardened"
@@ -129,24 +142,21 @@ def works(lab: Lab) -> Step:
     text = (
         f"Trained {how}, this network keeps {percent(audited)} accuracy at epsilon {epsilon:g} "
         "under the worst attack found. "
-        "The dashed line is a proof: no attack within that radius can push it below "
-        f"{percent(bound[radii(study).index(epsilon)])}."
+        f"The dashed line is {proof}: no {study.recipe.attacker.threat} attack within that radius "
+        f"can push it below {percent(bound)}."
     )
     return text, robustness.band_chart(study, "accuracy", epsilon, [BASELINE, regime])
 
 
 def shifts(lab: Lab) -> Step:
-    study = lab.study
+    study = first_seed(lab.study)
     others = sorted(
         (name for name in study.regimes if name != BASELINE), key=lambda name: name != "certified"
     )
     regime = switch("Regime", {name: title(name) for name in others}, f"{PREFIX}shift")
-    before, after = (ranks(importances(study, each).mean(0)) for each in (BASELINE, regime))
-    fell = int(np.argmax(np.where(before <= 5, after - before, -np.inf)))
     text = (
         "Shuffle one feature, and the rise in the loss tells how much a model leans on it. "
-        f"Of the baseline's top five, {study.encoder.features[fell]} loses most in "
-        f"{title(regime)}: it goes from rank {before[fell]} to {after[fell]}."
+        f"{answers.largest_fall(study, regime)}"
     )
     return text, explanations.rank_chart(study, None, [BASELINE, regime], top=10)
 

@@ -1,12 +1,14 @@
 """The sidebar: the dataset, the study and the attack epsilon, chosen once for all pages."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import streamlit as st
 
 from core.data.catalog import list_datasets
 from core.data.dataset import About
+from core.records import DamagedError
 from core.studies.store import Study
 from core.studies.summary import radii
 from dashboard import sharing, words
@@ -72,9 +74,12 @@ def sidebar() -> bool:
         if datasets[name].simulated:
             st.badge("Simulated data", icon=":material/science:", color="orange")
         warn(list(problems.values()))
-    if study_name in earlier:
-        with view.current().notices:
+    with view.current().notices:
+        if study_name in earlier:
             warn([f"{study_name} was trained on earlier data, not on what is now called {name}."])
+        if study:
+            with suppress(DamagedError):  # the page says so, unless it is the one that mends it
+                warn(words.study_warnings(study))
     view.correct({"dataset": name, "study": study_name, "epsilon": epsilon})
     st.session_state[_STATE] = Selection(datasets[name], study, epsilon or 0.0, studies)
     return True
@@ -154,6 +159,6 @@ def _epsilon(study: Study) -> float:
     chosen = slider("Attack epsilon", grid, "epsilon", trained, words.TERMS["epsilon"])
     st.caption(
         f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · "
-        f"{words.count(max(study.regimes.values()), 'seed').replace(' ', '&nbsp;')}"
+        f"{words.seeds(study).replace(' ', '&nbsp;')}"
     )
     return chosen
