@@ -1,7 +1,7 @@
 import streamlit as st
 
 from core.studies.papers import al_essa, sauka
-from core.studies.papers.checks import matching_study, published
+from core.studies.papers.checks import follows_paper, published
 from core.studies.ranking import rank
 from core.studies.scoring import RECIPE_ATTACKS
 from core.studies.store import Study
@@ -93,7 +93,7 @@ titles = {name: title for name, (title, *_) in PAPERS.items()}
 _, recipe, datasets, paper = PAPERS[switch("Paper", titles, "paper", hide_label=True)]
 # The selected study, or else the first that fits: a newer one must not change what a link shows.
 candidates = (selected().study, *selected().studies.values())
-study = next((s for s in candidates if s and matching_study([s], recipe, datasets, None)), None)
+study = next((s for s in candidates if s and follows_paper(s, recipe, datasets)), None)
 if study is None:
     answer.markdown("No study here follows this paper on this dataset yet.")
     st.code(

@@ -12,9 +12,9 @@ from core.metrics import Scores
 from core.studies.attacking import Order, attack
 from core.studies.lab import open_lab
 from core.studies.papers import al_essa, sauka
-from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, beats, matching_study, near
+from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, beats, near
 from core.studies.reference import REFERENCES
-from core.studies.store import list_studies, open_study, reference_folder
+from core.studies.store import open_study, reference_folder
 from core.studies.summary import (
     attacked_scores,
     clean_scores,
@@ -140,7 +140,7 @@ def test_verdicts_are_computed():
 def test_a_study_that_lacks_a_regime_is_not_comparable():
     from dataclasses import replace
 
-    study = matching_study(list_studies()[0].values(), "al-essa", ["nsl-kdd"], None)
+    study = open_study("reference-nsl-kdd-al-essa")
     partial = replace(study, manifest=replace(study.manifest, finished={"baseline": 5}))
     table5 = al_essa.check(partial)[0].checks
     assert (table5[0].published, table5[0].ours.mean) == (

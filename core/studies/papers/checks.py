@@ -53,26 +53,10 @@ def published() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("published.toml").read_text("utf-8"))
 
 
-def matching_study(
-    studies: Iterable[Study], recipe: str, datasets: Sequence[str], preferred: Study | None
-) -> Study | None:
-    """The study that best stands for a paper: on the first of `datasets` that has one."""
-    attacker = RECIPES[recipe].recipe.attacker
-    fitting = [
-        s
-        for s in studies
-        if (s.recipe.name, s.recipe.attacker) == (recipe, attacker)
-        and s.manifest.about.name in datasets
-    ]
-
-    def merit(study: Study) -> tuple[object, ...]:
-        return (
-            study is preferred,
-            -datasets.index(study.manifest.about.name),
-            sum(study.regimes.values()),
-        )
-
-    return max(fitting, key=merit, default=None)
+def follows_paper(study: Study, recipe: str, datasets: Sequence[str]) -> bool:
+    """Whether the study is of a paper's recipe, with the paper's attacks, on one of `datasets`."""
+    same_attacks = study.recipe.attacker == RECIPES[recipe].recipe.attacker
+    return study.recipe.name == recipe and same_attacks and study.manifest.about.name in datasets
 
 
 def needing(
