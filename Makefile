@@ -24,7 +24,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 reference: $(READY)
-	HARDSIGHT_ARTIFACTS=build/studies $(BIN)/python -m core.studies.reference
+	HARDSIGHT_ARTIFACTS=build/studies $(BIN)/python -m core.studies.running.reference
 
 lock:  # needs uv
 	uv pip compile pyproject.toml --universal --python-version 3.11 --extra dev --extra cluster \

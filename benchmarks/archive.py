@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from core.data import cicids
+from core.data.builtin import cicids
 
 COUNTS = {
     "BENIGN": 1_657_069,
@@ -37,7 +37,7 @@ _LATER_COLUMNS = [
 ]
 _READ = """
 import sys, time, pathlib
-from core.data import cicids
+from core.data.builtin import cicids
 started = time.perf_counter()
 dataset = cicids.read_archive(cicids.FULL, pathlib.Path(sys.argv[1]))
 print(f"{time.perf_counter() - started:.0f} s", dataset.class_counts(), dataset.about.dropped)

@@ -15,7 +15,7 @@ from core.data.dataset import to_frame
 from core.data.encoding import Rows
 from core.models.network import Network
 from core.records import Array
-from core.studies.lab import first_model, open_lab
+from core.studies.live.lab import first_model, open_lab
 from core.studies.store import open_study
 
 DATASETS = ("nsl-kdd", "cicids17-sample")

@@ -8,8 +8,8 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.feel import DRAWN
-from core.studies.attacking import Order, attack
-from core.studies.lab import open_lab
+from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.lab import open_lab
 from core.studies.store import open_study
 from dashboard import answers
 from tests.running import chromium, dashboard
@@ -23,10 +23,11 @@ _RUN = (
 def main() -> None:
     lab = open_lab(open_study(STUDY))
     orders = [
-        Order(regime, "pgd", e) for regime, e in product(lab.study.regimes, (0.02, 0.05, 0.15))
+        AttackRequest(regime, "pgd", e)
+        for regime, e in product(lab.study.regimes, (0.02, 0.05, 0.15))
     ]
     orders += [
-        Order("baseline", "search", e, steps=10) for e in (0.05, 0.2)
+        AttackRequest("baseline", "search", e, steps=10) for e in (0.05, 0.2)
     ]  # these draw at random
     alone = [answers.attack(attack(lab, order)) for order in orders]
     waits, wrong, memory = [], 0, []

@@ -15,15 +15,15 @@ from core.explain.importance import Importance
 from core.models.regimes import REGIMES
 from core.records import Record, fingerprint, save
 from core.studies import store
-from core.studies.curves import Curve
-from core.studies.detectors import Model
-from core.studies.scoring import Clean
+from core.studies.pieces.audit_curve import AuditCurve
+from core.studies.pieces.models import Model
+from core.studies.pieces.scoring import CleanScores
 from tests.running import chromium, dashboard, hardsight
 
 KINDS: dict[str, type[Record]] = {
     "model": Model,
-    "clean": Clean,
-    "curve": Curve,
+    "clean": CleanScores,
+    "curve": AuditCurve,
     "importance": Importance,
 }
 PAGES = (

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 from joblib import Parallel, delayed
 
-from core.attacks.catalog import Plan, run_attack
+from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import Threat
 from core.blocks import cores
 from core.data.catalog import load_dataset
@@ -22,7 +22,7 @@ from core.data.dataset import Dataset, Flows
 from core.data.encoding import Encoder
 from core.metrics import Scores, confusion
 from core.models.objectives import Objective
-from core.studies.detectors import train_model
+from core.studies.pieces.models import train_model
 from core.studies.recipes import DEFAULT_RECIPE, RECIPES
 
 FOLDS = (
@@ -45,7 +45,9 @@ def fold_scores(dataset: Dataset, hidden: tuple[str, ...], objective: Objective)
     model = train_model(encoder, train, stop, RECIPE.training, 0, robust=robust).network
     rows = encoder.rows(Flows(np.vstack([check.raw, unseen.raw]), np.hstack([check.y, unseen.y])))
     threat = Threat(attacker.threat, encoder)
-    attacked = run_attack(Plan("pgd", attacker.epsilon, 30), model, threat, rows).predicted
+    attacked = run_attack(
+        AttackSettings("pgd", attacker.epsilon, 30), model, threat, rows
+    ).predicted
     clean = Scores(
         confusion(rows.y, model.scores(rows.x).argmax(1), len(dataset.schema.classes)), 0
     )

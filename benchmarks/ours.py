@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cases import EPSILON, Case, Run
-from core.attacks.catalog import Plan, run_attack
+from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.counterfactuals import find_counterfactuals
 from core.explain.importance import permutation_importance
 from core.explain.local import local_shap
 from core.explain.shapley import background_of
 from core.models.objectives import Objective
 from core.models.training import Trainer
-from core.studies.auditing import audit
-from core.studies.screening import score_file
+from core.studies.live.audit import audit
+from core.studies.live.score_file import score_file
 
 SAMPLED = {"cw": 2048, "jsma": 4096}  # ART's own loops, too slow to run on every size
 
@@ -23,7 +23,7 @@ def variants(stage: str, case: Case) -> dict[str, tuple[Run, int | None]]:
     model, encoder, background = case.baseline, case.encoder, background_of(case.lab.dataset.train)
 
     def attack(count: int) -> Any:
-        plan = Plan(stage, EPSILON if stage == "pgd" else 1.0)
+        plan = AttackSettings(stage, EPSILON if stage == "pgd" else 1.0)
         return run_attack(plan, model, case.threat, case.rows(count)).x
 
     def audited(count: int) -> float:

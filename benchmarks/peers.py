@@ -14,9 +14,9 @@ from art.defences.trainer import AdversarialTrainerMadryPGD
 from art.estimators.classification import TensorFlowV2Classifier
 
 from benchmarks.cases import EPSILON, Case, Run, seconds
+from core.attacks.art_adapter import art_attack
 from core.attacks.deepfool import OVERSHOOT
 from core.attacks.gradient import Ascent
-from core.attacks.toolbox import art_attack
 from core.data.dataset import to_frame
 from core.explain.shapley import background_of
 from core.models.network import Network, softmax

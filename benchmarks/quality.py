@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cases import EPSILON, Case
-from core.attacks.catalog import Plan, run_attack
-from core.data.validity import Validity
+from core.attacks.catalog import AttackSettings, run_attack
+from core.data.rules.validity import Validity
 from core.explain.importance import permutation_importance
 from core.explain.ranks import agreement
 from core.explain.shapley import background_of, shap_values
@@ -32,7 +32,10 @@ def quality(stage: str, case: Case, count: int, result: Any) -> list[float]:
     if stage == "hardened":
         rows = case.rows(2048, training=True)
         return [
-            np.mean(run_attack(Plan("pgd", EPSILON), result, case.threat, rows).predicted != rows.y)
+            np.mean(
+                run_attack(AttackSettings("pgd", EPSILON), result, case.threat, rows).predicted
+                != rows.y
+            )
         ]
     if stage == "dalex":
         rows = case.rows(count, training=True)

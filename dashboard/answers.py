@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.models.regimes import ADDITIONS, BASELINE
-from core.studies.attacking import Outcome
-from core.studies.facts import Facts
-from core.studies.rank_shifts import leading_features
-from core.studies.ranking import Pick, Ranking, rank
+from core.studies.live.attack import AttackOutcome
+from core.studies.results.facts import DatasetFacts
+from core.studies.results.importances import leading_features
+from core.studies.results.ranking import Pick, Ranking, rank
+from core.studies.results.scores import attacked_scores, clean_scores, curve_scores, radii
 from core.studies.store import Study
-from core.studies.summary import attacked_scores, clean_scores, curve_scores, radii
-from dashboard.figures.samples import spreads
+from dashboard.figures.samples import added_summaries
 from dashboard.words import decimal, listed, percent, setting, symptom, title
 
 _MOST = 0.9  # of clean accuracy
@@ -140,7 +140,8 @@ def robustness(study: Study) -> str:
 
 def samples(study: Study) -> str:
     moves = {
-        kind: np.mean([p.displacement for p in pieces]) for kind, pieces in spreads(study).items()
+        kind: np.mean([p.displacement for p in pieces])
+        for kind, pieces in added_summaries(study).items()
     }
     if not moves:
         return "No regime of this study adds rows once and for all, so only the original rows show."
@@ -187,7 +188,7 @@ def largest_fall(study: Study, regime: str) -> str:
     )
 
 
-def dataset(facts: Facts) -> str:
+def dataset(facts: DatasetFacts) -> str:
     totals, schema = np.sum(list(facts.class_counts.values()), 0), facts.schema
     inputs = sum(feature.modelled for feature in schema.features)
     return (
@@ -196,10 +197,10 @@ def dataset(facts: Facts) -> str:
     )
 
 
-def attack(outcome: Outcome) -> str:
+def attack(outcome: AttackOutcome) -> str:
     before, after = outcome.before, outcome.after
     return (
-        f"Under {outcome.setting}, {title(outcome.order.regime)} goes from "
+        f"Under {outcome.setting}, {title(outcome.request.regime)} goes from "
         f"{percent(float(before.accuracy))} to "
         f"{percent(float(after.accuracy))} accuracy, and {percent(float(after.evasion_rate))} of "
         "attack flows pass "

@@ -9,12 +9,12 @@ from core.attacks.threats import THREATS
 from core.errors import HardsightError
 from core.models.regimes import BASELINE, REGIMES
 from core.spreadsheets import to_csv
-from core.studies.curves import Curve
-from core.studies.facts import Facts
-from core.studies.ranking import Ranking, rank
-from core.studies.scoring import Realism
+from core.studies.pieces.audit_curve import AuditCurve
+from core.studies.pieces.scoring import ThreatAttacks
+from core.studies.results.facts import DatasetFacts
+from core.studies.results.ranking import Ranking, rank
+from core.studies.results.scores import radii
 from core.studies.store import Study
-from core.studies.summary import radii
 from dashboard import answers, words
 from dashboard.downloads import file_stem, to_latex
 from dashboard.figures import (
@@ -50,7 +50,7 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
         stored = ", ".join(f"{radius:g}" for radius in radii(study))
         raise HardsightError(f"The study holds results at these epsilons: {stored}.")
     manifest, ranking = study.manifest, rank(study, epsilon, reweight)
-    audits = ((regime, study.piece(Curve, "curve", regime, 0)) for regime in study.regimes)
+    audits = ((regime, study.piece(AuditCurve, "curve", regime, 0)) for regime in study.regimes)
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
@@ -81,7 +81,7 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
 def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
     study, epsilon = ranking.study, ranking.epsilon
     regimes, manifest = list(study.regimes), study.manifest
-    realism = study.piece(Realism, "realism", BASELINE, 0)
+    realism = study.piece(ThreatAttacks, "realism", BASELINE, 0)
     verdict = [
         overview.ranking_table(ranking),
         overview.clean_chart(ranking),
@@ -91,7 +91,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         verdict.append(overview.differences_chart(ranking))
     robust = [
         *(robustness.band_chart(study, what, epsilon) for what in robustness.BANDS),
-        robustness.exchange_chart(study, "accuracy"),
+        robustness.transfer_chart(study, "accuracy"),
         threats.threats_chart(study),
         threats.impossible_chart(
             "Impossible flows among unconstrained examples",
@@ -111,13 +111,13 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         training.training_chart(study),
     ]
     data = [
-        datasets.classes_chart(Facts.of_study(study)),
+        datasets.classes_chart(DatasetFacts.of_study(study)),
         datasets.loading_table(manifest.about),
         datasets.features_table(study.schema),
     ]
     added = [
         samples.rows_table(study),
-        *([samples.displacement_chart(study)] if samples.spreads(study) else []),
+        *([samples.displacement_chart(study)] if samples.added_summaries(study) else []),
     ]
     return [
         ("Which regime should I use, and why?", answers.overview(ranking), verdict),

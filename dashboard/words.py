@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from core.metrics import Estimate
 from core.models.regimes import REGIMES
 from core.models.regimes import title as title
-from core.studies.collapse import TRIED_RADII, Collapse, collapses
+from core.studies.results.collapse import TRIED_RADII, Collapse, collapses
+from core.studies.results.scores import rows_used, unfinished
 from core.studies.store import Study
-from core.studies.summary import rows_used, unfinished
 
 METRICS = {
     "accuracy": "Accuracy",

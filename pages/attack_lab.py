@@ -1,7 +1,7 @@
 import streamlit as st
 
 from core.spreadsheets import to_csv
-from core.studies.warm_up import warm_attacks
+from core.studies.live.warm_up import warm_attacks
 from dashboard import answers, words
 from dashboard.figures import attack as figures
 from dashboard.figures.threats import impossible_chart
@@ -49,7 +49,7 @@ for column, (rate, (label, tip)) in zip(st.columns(4), RATES.items(), strict=Tru
 
 with st.container(horizontal=True, vertical_alignment="center"):
     caption = f"{len(outcome.clean):,} flows in {outcome.seconds:.2f} s."
-    if outcome.order.epsilon is None and not outcome.shaped:
+    if outcome.request.epsilon is None and not outcome.shaped:
         caption += f" Median L2 distance {outcome.median_distance:.3f}."
     if outcome.refused_rows:
         caption += f" The judge refused {outcome.refused_rows:,} changes."
@@ -58,7 +58,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the flows",
         lambda: to_csv(outcome.flows()),
-        f"{outcome.order.regime}-{outcome.order.attack}.csv",
+        f"{outcome.request.regime}-{outcome.request.attack}.csv",
         "text/csv",
         on_click="ignore",
         icon=":material/download:",

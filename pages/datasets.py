@@ -1,7 +1,7 @@
 import streamlit as st
 
 from core.data.catalog import list_datasets, load_dataset
-from core.studies.facts import Facts
+from core.studies.results.facts import DatasetFacts
 from dashboard import answers, sharing
 from dashboard.figures import datasets as figures
 from dashboard.widgets import origins, storage, uploads
@@ -38,9 +38,9 @@ with tab:
             if listing and not listing.built_in:
                 facts = origins.imported_facts(chosen.about.name)
             elif chosen.study:
-                facts = Facts.of_study(chosen.study)
+                facts = DatasetFacts.of_study(chosen.study)
             else:
-                facts = Facts.of_dataset(load_dataset(chosen.about.name))
+                facts = DatasetFacts.of_dataset(load_dataset(chosen.about.name))
         answer.markdown(md(answers.dataset(facts)))
         warn(facts.about.warnings)
         if not chosen.study:

@@ -1,7 +1,7 @@
 import streamlit as st
 
-from core.studies.rank_shifts import importances
-from core.studies.warm_up import warm_inspector
+from core.studies.live.warm_up import warm_inspector
+from core.studies.results.importances import importances
 from dashboard import words
 from dashboard.figures import flow as figures
 from dashboard.widgets import inspecting

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from core.studies.ranking import rank
+from core.studies.results.ranking import rank
 from dashboard import answers, words
 from dashboard.figures import overview
 from dashboard.report import report_html

@@ -2,8 +2,8 @@ import streamlit as st
 
 from core.studies.papers import al_essa, sauka
 from core.studies.papers.checks import follows_paper, published
-from core.studies.ranking import rank
-from core.studies.scoring import RECIPE_ATTACKS
+from core.studies.pieces.scoring import RECIPE_ATTACKS
+from core.studies.results.ranking import rank
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures import (
@@ -63,7 +63,7 @@ def sauka_figures(study: Study) -> None:
     figure = switch("Figure", figures, "sauka-figure", hide_label=True)
     hardened = "pgd" if "pgd" in study.regimes else "baseline"
     if figure == "auc":
-        show(robustness.exchange_chart(study, "change"))
+        show(robustness.transfer_chart(study, "change"))
     elif figure == "participation":
         show(
             explanations.participation_chart(

@@ -1,6 +1,6 @@
-from core.studies.ranking import rank
-from core.studies.scoring import BUDGETS
-from core.studies.summary import CONDITIONS
+from core.studies.pieces.scoring import BUDGETS
+from core.studies.results.ranking import rank
+from core.studies.results.scores import CONDITIONS
 from dashboard import answers, words
 from dashboard.figures import performance, training
 from dashboard.widgets.inspecting import inspect_cell

@@ -1,9 +1,9 @@
 import streamlit as st
 
 from core.attacks.shaping import PADDED
-from core.studies.curves import Curve
-from core.studies.ranking import rank
-from core.studies.scoring import Realism
+from core.studies.pieces.audit_curve import AuditCurve
+from core.studies.pieces.scoring import ThreatAttacks
+from core.studies.results.ranking import rank
 from dashboard import answers, words
 from dashboard.figures import robustness, threats
 from dashboard.widgets.attacking import audit_controls
@@ -24,7 +24,7 @@ TABS = {
 
 study, epsilon = need_study(QUESTION)
 header(QUESTION, answers.robustness(study))
-curves = {regime: study.piece(Curve, "curve", regime, 0) for regime in study.regimes}
+curves = {regime: study.piece(AuditCurve, "curve", regime, 0) for regime in study.regimes}
 applies = {"unseen": curves["baseline"].unseen is not None, "shaping": study.schema.shapeable}
 name, tab = tabs({each: label for each, label in TABS.items() if applies.get(each, True)}, "angle")
 
@@ -47,11 +47,11 @@ with tab:
             help=words.TERMS["audited"],
         )
     elif name == "transfer":
-        measure = switch("Show", robustness.EXCHANGE_MEASURES, "measure")
-        show(robustness.exchange_chart(study, measure), help=words.TERMS["transfer"])
+        measure = switch("Show", robustness.TRANSFER_MEASURES, "measure")
+        show(robustness.transfer_chart(study, measure), help=words.TERMS["transfer"])
     elif name == "threats":
         show(threats.threats_chart(study))
-        realism = study.piece(Realism, "realism", "baseline", 0)
+        realism = study.piece(ThreatAttacks, "realism", "baseline", 0)
         title = "Impossible flows among the papers' unconstrained examples"
         show(
             threats.impossible_chart(

@@ -8,7 +8,7 @@ QUESTION = "Where do the added rows lie?"
 
 study, _ = need_study(QUESTION)
 header(QUESTION, answers.samples(study))
-classes, added = dict(enumerate(study.schema.classes)), samples.spreads(study)
+classes, added = dict(enumerate(study.schema.classes)), samples.added_summaries(study)
 
 with controls():
     label = class_choice(classes, "class", "All classes")

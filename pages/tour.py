@@ -1,8 +1,8 @@
 import streamlit as st
 
-from core.data.sources import MissingDataError
-from core.studies.lab import Lab, open_lab
-from core.studies.warm_up import warm_attacks
+from core.data.builtin.sources import MissingDataError
+from core.studies.live.lab import Lab, open_lab
+from core.studies.live.warm_up import warm_attacks
 from dashboard.widgets import view
 from dashboard.widgets.lesson import NEEDS, PREFIX, STEPS
 from dashboard.widgets.needs import warm

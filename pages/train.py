@@ -2,9 +2,9 @@ import streamlit as st
 
 from core.data.catalog import list_datasets
 from core.models.regimes import REGIMES
-from core.studies.jobs import list_jobs
 from core.studies.recipes import RECIPES
 from core.studies.request import MAX_SEEDS, MAX_TRIALS, Request
+from core.studies.running.jobs import list_jobs
 from dashboard import sharing, words
 from dashboard.widgets import jobs, storage
 from dashboard.widgets.needs import offer_data

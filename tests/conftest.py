@@ -4,12 +4,12 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from core.data.builtin import BUILT_IN
+from core.data.builtin.table import BUILT_IN
 from core.data.catalog import load_dataset
 from core.files import cache_folder
-from core.studies.lab import open_lab
+from core.studies.live.lab import open_lab
 from core.studies.request import Request
-from core.studies.runner import run_study
+from core.studies.running.runner import run_study
 from core.studies.store import open_study
 from tests.running import chromium
 

@@ -39,7 +39,7 @@ def cube(model, count=200, seed=0):
     return encoder, encoder.rows(Flows(raw, model.scores(encoder.encode(raw)).argmax(1)))
 
 
-def exact_leads(model, rows, epsilon, width):
+def exact_margins(model, rows, epsilon, width):
     """For a linear model: the least that each row's own logit can lead each other by."""
     [(weights, bias)] = model.layers
     slopes = (weights.T[rows.y][:, None] - weights.T).astype(float)

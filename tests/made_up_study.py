@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from core import records
-from core.attacks.audit import Band
+from core.audit.cascade import Band
 from core.data.dataset import About
 from core.data.encoding import Encoder
 from core.data.schema import Feature, Schema
@@ -15,20 +15,20 @@ from core.files import artifacts_folder
 from core.models.regimes import REGIMES
 from core.models.training import History
 from core.studies import store
-from core.studies.additions import Spread
-from core.studies.curves import GRID, Curve
-from core.studies.detectors import Model
-from core.studies.recipes import RECIPES
-from core.studies.scoring import (
+from core.studies.pieces.additions import AddedSummary
+from core.studies.pieces.audit_curve import EPSILONS, AuditCurve
+from core.studies.pieces.models import Model
+from core.studies.pieces.scoring import (
     BUDGETS,
     FALSE_POSITIVE_GRID,
     RECIPE_ATTACKS,
-    Clean,
-    Exchange,
+    CleanScores,
+    Evaluation,
     Perturbation,
-    Realism,
-    Result,
+    RecipeAttacks,
+    ThreatAttacks,
 )
+from core.studies.recipes import RECIPES
 
 FEATURES = ("a", "b", "c", "d")
 SCHEMA = Schema(tuple(map(Feature, FEATURES)), ("Benign", "Attack"), "Benign")
@@ -86,9 +86,9 @@ def made_up_study(regimes, planned_seeds=None, population=(), extra=None):
 
 def _pieces(seed, number, classical):
     clean, worst = counts(*seed.clean), counts(*seed.worst)
-    fallen = np.array(GRID) >= seed.falls_at
+    fallen = np.array(EPSILONS) >= seed.falls_at
     curve = np.where(fallen[:, None, None], worst, clean)
-    band = Band(GRID, curve)
+    band = Band(EPSILONS, curve)
     if not classical:
         proven = np.where(fallen, seed.proven, np.trace(clean) / clean.sum())
         band = replace(band, proven_accuracy=proven, proven_evasion=1 - proven, proof_rows=1000)
@@ -99,9 +99,9 @@ def _pieces(seed, number, classical):
     at_budgets = np.ones(len(BUDGETS))
     found = {
         "model": Model(number, history=History((0.9, 0.5), (0.8, 0.6), 2), class_counts=(800, 200)),
-        "clean": Clean(_result(clean), np.ones(81), 800, 0.9 * at_budgets, 0.01 * at_budgets),
-        "curve": Curve(band, {"fgsm": curve, "pgd": curve}, None, ()),
-        "exchange": Exchange(
+        "clean": CleanScores(_result(clean), np.ones(81), 800, 0.9 * at_budgets, 0.01 * at_budgets),
+        "curve": AuditCurve(band, {"fgsm": curve, "pgd": curve}, None, ()),
+        "exchange": RecipeAttacks(
             _result(clean), dict.fromkeys(RECIPE_ATTACKS, _result(clean)), attacked, moved
         ),
         "importance": importance,
@@ -114,7 +114,7 @@ def _pieces(seed, number, classical):
     }
     if not classical:
         found["attacked-importance"] = importance
-        found["realism"] = Realism(
+        found["realism"] = ThreatAttacks(
             {name: counts(*seed.by_threat.get(name, seed.worst)) for name in threats},
             dict.fromkeys(threats, 0.5),
             {name: {"Out of range": 0.5} for name in threats},
@@ -123,10 +123,10 @@ def _pieces(seed, number, classical):
 
 
 def _result(confusion):
-    return Result(confusion, np.tile(FALSE_POSITIVE_GRID, (3, 1)), np.array([0.9, 0.8, 0.85]))
+    return Evaluation(confusion, np.tile(FALSE_POSITIVE_GRID, (3, 1)), np.array([0.9, 0.8, 0.85]))
 
 
 def _spread(seed):
     points, first = np.zeros((1, 2)), np.zeros(1, int)
     made = np.array([400, 50])
-    return Spread(made, seed.displacement, 1.0, 2.0, 3.0, points, points, first, first)
+    return AddedSummary(made, seed.displacement, 1.0, 2.0, 3.0, points, points, first, first)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
 
-from core.studies.collapse import WorkingRadius
-from core.studies.ranking import rank
-from core.studies.summary import first_seed
+from core.studies.results.collapse import WorkingRadius
+from core.studies.results.ranking import rank
+from core.studies.results.scores import first_seed
 from dashboard import answers, words
 from dashboard.downloads import to_latex
 from dashboard.figures import explanations, overview, performance, robustness, samples, threats
@@ -185,7 +185,7 @@ def test_the_other_pages_answers_and_tables():
     alerts = performance.threshold_table(study, 0.01, 0.1).table.iloc[0]
     assert alerts["Precision"] == pytest.approx(0.09 / (0.09 + 0.009))
     assert alerts["Alerts per million flows"] == pytest.approx(99_000)
-    assert drawn_texts(robustness.exchange_chart(study, "accuracy"))[1][:5] == [
+    assert drawn_texts(robustness.transfer_chart(study, "accuracy"))[1][:5] == [
         "97.0%",
         *["11.0%"] * 4,
     ]

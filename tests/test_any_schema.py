@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.data.imported import save_imported
-from core.data.own.gathering import gather
-from core.data.own.importing import Choices, make_draft
-from core.studies.collapse import collapses
+from core.data.importing.drafting import Choices, make_draft
+from core.data.importing.gathering import gather
+from core.data.importing.stored import save_imported
 from core.studies.recipes import RECIPES
 from core.studies.request import Request
-from core.studies.runner import run_study
-from core.studies.summary import describe_study
+from core.studies.results.collapse import collapses
+from core.studies.results.scores import describe_study
+from core.studies.running.runner import run_study
 from dashboard.report import report_html
 from tests.running import as_json
 

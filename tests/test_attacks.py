@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.attacks import gradient, toolbox
-from core.attacks.catalog import ATTACKS, Plan, run_attack
+from core.attacks import art_adapter, gradient
+from core.attacks.catalog import ATTACKS, AttackSettings, run_attack
 from core.attacks.judge import BLURRED_CATEGORY, impossible, judge
 from core.attacks.threats import THREATS, Threat
 from core.compiled import tf
 from core.errors import HardsightError
 from core.models.network import Network
-from tests.made_up import cube, exact_leads, random_network
+from tests.made_up import cube, exact_margins, random_network
 
 
 def accuracy(verdict):
@@ -24,9 +24,9 @@ def test_both_engines_reach_the_exact_answer_on_a_linear_model(attack, threat, e
     model = random_network([9, 2], 3)
     encoder, rows = cube(model)
     allowed = Threat(threat, encoder)
-    verdict = run_attack(Plan(attack, 0.05, engine=engine), model, allowed, rows)
+    verdict = run_attack(AttackSettings(attack, 0.05, engine=engine), model, allowed, rows)
     scores, each = model.scores(verdict.x), np.arange(len(rows))
-    exact = exact_leads(model, rows, 0.05, allowed.width).min(1)
+    exact = exact_margins(model, rows, 0.05, allowed.width).min(1)
     np.testing.assert_allclose(scores[each, rows.y] - scores[each, 1 - rows.y], exact, atol=1e-5)
     assert 0 < accuracy(verdict) < 1
 
@@ -36,7 +36,7 @@ def test_both_engines_reach_the_exact_answer_on_a_linear_model(attack, threat, e
 def test_the_engines_agree_on_a_trained_network(demo, attack, goal):
     model, threat = demo.detector("baseline"), Threat("numeric", demo.study.encoder)
     ours, theirs = (
-        run_attack(Plan(attack, 0.15, goal=goal, engine=e), model, threat, demo.test)
+        run_attack(AttackSettings(attack, 0.15, goal=goal, engine=e), model, threat, demo.test)
         for e in ("hardsight", "art")
     )
     assert np.mean(ours.predicted == theirs.predicted) > 0.995
@@ -46,16 +46,18 @@ def test_the_engines_agree_on_a_trained_network(demo, attack, goal):
 def test_our_loop_equals_art_on_its_own_stock_estimator():
     model = random_network([10, 24, 16, 4], 0)
     encoder, rows = cube(model)
-    threat, plan = Threat("numeric", encoder), Plan("pgd", 0.05)
+    threat, settings = Threat("numeric", encoder), AttackSettings("pgd", 0.05)
     loss = tf.keras.losses.CategoricalCrossentropy(from_logits=True)
-    stock = toolbox._art().estimators.classification.TensorFlowV2Classifier(
+    stock = art_adapter._art().estimators.classification.TensorFlowV2Classifier(
         model.to_keras(), 4, (10,), loss, clip_values=(0, 1)
     )
-    theirs = toolbox.art_attack(
-        "pgd", model.layers, threat, rows, None, 0.05, plan.ascent, model=stock
+    theirs = art_adapter.art_attack(
+        "pgd", model.layers, threat, rows, None, 0.05, settings.ascent, model=stock
     )
-    assert np.mean(np.abs(run_attack(plan, model, threat, rows).x[:, :8] - theirs) < 1e-5) > 0.995
-    ours = toolbox.estimator(model.layers)
+    assert (
+        np.mean(np.abs(run_attack(settings, model, threat, rows).x[:, :8] - theirs) < 1e-5) > 0.995
+    )
+    ours = art_adapter.estimator(model.layers)
     for label in (None, 2, rows.y):
         np.testing.assert_allclose(
             ours.class_gradient(rows.x, label), stock.class_gradient(rows.x, label), atol=1e-4
@@ -67,17 +69,22 @@ def test_a_confident_model_does_not_look_robust(demo, loss):
     *hidden, (weights, bias) = demo.detector("baseline").layers
     confident = Network((*hidden, (1000 * weights, 1000 * bias)))
     verdict = run_attack(
-        Plan("pgd", 1.0, 20, loss=loss), confident, Threat("numeric", demo.study.encoder), demo.test
+        AttackSettings("pgd", 1.0, 20, loss=loss),
+        confident,
+        Threat("numeric", demo.study.encoder),
+        demo.test,
     )
     assert accuracy(verdict) < 0.01
 
 
 def test_a_new_radius_or_row_count_does_not_trace_again(demo):
     model, threat = demo.detector("baseline"), Threat("numeric", demo.study.encoder)
-    run_attack(Plan("pgd", 0.1), model, threat, demo.test[:10])
+    run_attack(AttackSettings("pgd", 0.1), model, threat, demo.test[:10])
     before = gradient.compiled_ascent.traces
     for epsilon, rows, steps in ((0.03, 1, 3), (0.2, 1500, 7)):
-        run_attack(Plan("pgd", epsilon, steps), demo.detector("pgd"), threat, demo.test[:rows])
+        run_attack(
+            AttackSettings("pgd", epsilon, steps), demo.detector("pgd"), threat, demo.test[:rows]
+        )
     assert gradient.compiled_ascent.traces == before
 
 
@@ -86,9 +93,9 @@ def test_deepfool_finds_the_distance_to_a_linear_boundary():
     encoder, rows = cube(model, 400)
     [(weights, _)] = model.layers
     lengths = np.linalg.norm((weights.T[rows.y][:, None] - weights.T)[:, :, :7], axis=2)
-    exact = (exact_leads(model, rows, 0, 7) / np.maximum(lengths, 1e-9)).min(1)
+    exact = (exact_margins(model, rows, 0, 7) / np.maximum(lengths, 1e-9)).min(1)
     inside = np.minimum(rows.x, 1 - rows.x)[:, :7].min(1) > exact  # the cube is not in the way
-    verdict = run_attack(Plan("deepfool"), model, Threat("numeric", encoder), rows)
+    verdict = run_attack(AttackSettings("deepfool"), model, Threat("numeric", encoder), rows)
     assert inside.sum() > 10
     assert (verdict.predicted != rows.y)[inside].all()
     np.testing.assert_allclose(
@@ -105,7 +112,8 @@ def test_deepfool_is_no_weaker_than_arts(request, lab):
         lab.test[:500],
     )
     ours, theirs = (
-        run_attack(Plan("deepfool", engine=e), model, threat, rows) for e in ("hardsight", "art")
+        run_attack(AttackSettings("deepfool", engine=e), model, threat, rows)
+        for e in ("hardsight", "art")
     )
     wrong = model.scores(rows.x).argmax(1) != rows.y
     sizes = [
@@ -122,7 +130,7 @@ def test_deepfool_is_no_weaker_than_arts(request, lab):
 def test_every_attack_stays_inside_its_threat_model(demo, attack, threat):
     encoder, rows = demo.study.encoder, demo.test[:100]
     model, epsilon = demo.detector("baseline"), 0.3 if ATTACKS[attack].has_radius else 0.9
-    verdict = run_attack(Plan(attack, epsilon), model, Threat(threat, encoder), rows)
+    verdict = run_attack(AttackSettings(attack, epsilon), model, Threat(threat, encoder), rows)
     assert np.abs(verdict.x - rows.x).max() <= epsilon + 1e-5
     assert verdict.x.min() >= 0 and verdict.x.max() <= 1
     assert accuracy(verdict) < 0.97
@@ -162,7 +170,7 @@ def test_the_realistic_judge_lets_only_possible_flows_through(demo, seed, epsilo
 def test_realistic_attacks_keep_nsl_kdds_attacks_what_they_are(kdd):
     encoder, rows = kdd.study.encoder, kdd.test[:3000]
     verdict = run_attack(
-        Plan("pgd", 0.2), kdd.detector("baseline"), Threat("realistic", encoder), rows
+        AttackSettings("pgd", 0.2), kdd.detector("baseline"), Threat("realistic", encoder), rows
     )
 
     def moved(name):
@@ -194,7 +202,10 @@ def test_the_judge_counts_a_cheat_as_not_attacked(demo):
 def test_unconstrained_rows_are_impossible_flows_and_the_reason_is_named(demo):
     encoder = demo.study.encoder
     verdict = run_attack(
-        Plan("fgsm", 0.1), demo.detector("baseline"), Threat("unconstrained", encoder), demo.test
+        AttackSettings("fgsm", 0.1),
+        demo.detector("baseline"),
+        Threat("unconstrained", encoder),
+        demo.test,
     )
     broken = impossible(encoder, verdict)
     assert broken[BLURRED_CATEGORY].mean() > 0.9
@@ -208,7 +219,7 @@ def test_aiming_at_benign_leaves_benign_flows_alone_and_evades_more(demo):
         demo.test.y != 0,
     )
     aimed, plain = (
-        run_attack(Plan("pgd", 0.2, goal=goal), model, threat, demo.test)
+        run_attack(AttackSettings("pgd", 0.2, goal=goal), model, threat, demo.test)
         for goal in ("benign", "mistake")
     )
     assert (aimed.x == demo.test.x)[~attacks].all()
@@ -228,4 +239,4 @@ def test_aiming_at_benign_leaves_benign_flows_alone_and_evades_more(demo):
 )
 def test_a_wrong_plan_is_refused(wrong):
     with pytest.raises(HardsightError):
-        Plan(**{"attack": "pgd", **wrong})
+        AttackSettings(**{"attack": "pgd", **wrong})

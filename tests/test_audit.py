@@ -5,19 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.attacks import audit as audit_module
-from core.attacks import toolbox
-from core.attacks.audit import Audit
-from core.attacks.bounds import SLACK, leads
-from core.attacks.catalog import Plan, run_attack
-from core.attacks.diagnosis import diagnose, warnings_for
-from core.attacks.radius import flip_radii
+from core.attacks import art_adapter
+from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import THREATS, Threat
+from core.audit import cascade as audit_module
+from core.audit.cascade import Audit
+from core.audit.radius import flip_radii
+from core.audit.warnings import diagnose, warnings_for
 from core.metrics import Scores
 from core.models.classical import fitted_classical
 from core.models.network import Network
-from core.studies.auditing import audit
-from tests.made_up import cube, exact_leads, random_network
+from core.proofs.networks import SLACK, leads
+from core.studies.live.audit import audit
+from tests.made_up import cube, exact_margins, random_network
 
 
 def audited(model, threat, rows, radii, surrogate=None):
@@ -31,7 +31,7 @@ def test_bounds_are_exact_on_a_linear_model(linear):
     model = random_network([9, 4], 0)
     encoder, rows = cube(model)
     found = leads(model.layers, Threat("numeric", encoder), rows, rows.y, 0.07, linear)
-    np.testing.assert_allclose(found, exact_leads(model, rows, 0.07, 7), atol=1e-5)
+    np.testing.assert_allclose(found, exact_margins(model, rows, 0.07, 7), atol=1e-5)
 
 
 @given(
@@ -50,7 +50,7 @@ def test_no_attack_or_random_point_gets_below_a_bound(seed, epsilon, threat, dep
         for _ in range(30)
     ]
     points += [
-        run_attack(Plan(attack, epsilon), model, allowed, rows).x
+        run_attack(AttackSettings(attack, epsilon), model, allowed, rows).x
         for attack in ("pgd", "search", "deepfool")
     ]
     for x in points:
@@ -73,7 +73,7 @@ def test_the_audit_and_its_proof_meet_at_the_exact_answer_on_a_linear_model():
     model, radii = random_network([9, 4], 2), [0.02, 0.05, 0.1]
     encoder, rows = cube(model, 500)
     band = audited(model, Threat("numeric", encoder), rows, radii)
-    exact = [np.mean(exact_leads(model, rows, radius, 7).min(1) > 0) for radius in (0, *radii)]
+    exact = [np.mean(exact_margins(model, rows, radius, 7).min(1) > 0) for radius in (0, *radii)]
     np.testing.assert_allclose(Scores(band.worst, 0).accuracy, exact)
     np.testing.assert_allclose(band.proven_accuracy, exact, atol=0.01)
 
@@ -114,7 +114,7 @@ def test_art_does_not_beat_the_audit_on_nsl_kdd(kdd, regime):
         Threat("numeric", kdd.study.encoder),
         kdd.test[kdd.positions(2000)],
     )
-    evasion, estimator = toolbox._art().attacks.evasion, toolbox.estimator(model.layers)
+    evasion, estimator = art_adapter._art().attacks.evasion, art_adapter.estimator(model.layers)
     shared, mask = (
         {"eps": 0.1, "batch_size": 2000, "verbose": False},
         (np.arange(rows.x.shape[1]) < threat.width).astype("f4"),
@@ -163,9 +163,9 @@ def test_one_flows_radii_bracket_the_exact_one():
         flow = rows[row : row + 1]
         radii = flip_radii(model, Threat("numeric", encoder), flow, None)
         assert (
-            exact_leads(model, flow, radii.proven, 7).min()
+            exact_margins(model, flow, radii.proven, 7).min()
             > 0
-            >= exact_leads(model, flow, radii.found, 7).min()
+            >= exact_margins(model, flow, radii.found, 7).min()
         )
         assert radii.found < 1.2 * radii.proven
 
@@ -178,6 +178,6 @@ def test_the_audit_of_a_linear_svm_reaches_its_exact_answer(demo):
     )
     threat = Threat("numeric", demo.study.encoder)
     band = audited(model, threat, demo.test, [0.15])
-    exact = np.mean(exact_leads(linear, demo.test, 0.15, threat.width).min(1) > 0)
+    exact = np.mean(exact_margins(linear, demo.test, 0.15, threat.width).min(1) > 0)
     assert Scores(band.worst, 0).accuracy[-1] == pytest.approx(exact, abs=0.001)
     assert 0.05 < exact < 0.95 and band.proven_accuracy is None

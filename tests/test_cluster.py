@@ -12,9 +12,9 @@ import pytest
 
 from core.errors import HardsightError
 from core.models.settings import Training
+from core.studies.results.scores import describe_study
+from core.studies.running.workers import Workers
 from core.studies.store import open_study
-from core.studies.summary import describe_study
-from core.studies.workers import Workers
 from tests.running import COMMAND, background, free_port, refusal, wait_for
 
 DASK = shutil.which("dask", path=Path(sys.executable).parent)
@@ -58,7 +58,7 @@ def worker(address, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    return partial(monkeypatch.setattr, "core.studies.cluster._PATIENCE_SECONDS", 2)
+    return partial(monkeypatch.setattr, "core.studies.running.cluster._PATIENCE_SECONDS", 2)
 
 
 def test_a_cluster_that_loses_a_worker_agrees_with_a_local_run(

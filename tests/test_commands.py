@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from core.compiled import tf
-from core.data.builtin import BUILT_IN
+from core.data.builtin.table import BUILT_IN
 from core.data.dataset import to_frame
 from tests.made_up import sensor_table
 from tests.running import as_json, hardsight, refusal

@@ -3,10 +3,10 @@ import pytest
 from scipy.optimize import linprog
 
 from core.attacks.counterfactuals import find_counterfactuals
-from core.data.validity import Validity
-from core.studies.lab import open_lab
+from core.data.rules.validity import Validity
+from core.studies.live.lab import open_lab
 from core.studies.store import open_study
-from tests.made_up import cube, exact_leads, random_network
+from tests.made_up import cube, exact_margins, random_network
 
 
 def test_distances_are_near_the_linear_programs_optimum():
@@ -15,7 +15,7 @@ def test_distances_are_near_the_linear_programs_optimum():
     found, [(weights, _)] = find_counterfactuals(model, encoder, rows, 8), model.layers
     best = []
     for x, y, lead in zip(
-        rows.x[:, :8], rows.y, exact_leads(model, rows, 0, 8).min(1), strict=True
+        rows.x[:, :8], rows.y, exact_margins(model, rows, 0, 8).min(1), strict=True
     ):
         slope = (weights[:, y] - weights[:, 1 - y])[:8]
         best.append(

@@ -14,11 +14,11 @@ import pytest
 
 from core.data.catalog import list_datasets, load_dataset
 from core.errors import HardsightError
-from core.studies import jobs
 from core.studies.request import Request
+from core.studies.results.scores import describe_study
+from core.studies.running import jobs
+from core.studies.running.workers import Workers
 from core.studies.store import open_study
-from core.studies.summary import describe_study
-from core.studies.workers import Workers
 from tests.made_up import sensor_table
 from tests.running import COMMAND, as_json, background, refusal, wait_for
 

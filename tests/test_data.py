@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import MinMaxScaler
 
-from core.data import cicids
+from core.data.builtin import cicids
 from core.data.catalog import load_dataset
 from core.data.dataset import row_hashes
 from core.data.encoding import Encoder
-from core.data.rulebook import rules_of
+from core.data.rules.rulebook import rules_of
+from core.data.rules.validity import Validity
 from core.data.splits import stratified_sample
-from core.data.validity import Validity
 from core.errors import HardsightError
 from tests.made_up import metered_table
 

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from core.data.builtin.sources import MissingDataError, SourceFile
 from core.data.catalog import load_dataset
-from core.data.sources import MissingDataError, SourceFile
 from core.errors import HardsightError
 
 CONTENT = b"1,2,3\n" * 50_000

@@ -10,8 +10,8 @@ from core.explain.importance import permutation_importance
 from core.explain.local import break_down, local_shap
 from core.explain.projection import fit_projection
 from core.explain.ranks import agreement, ranks
-from core.studies.inspecting import flow_at, matching_flows
-from core.studies.plane import evading_flows, plane_through
+from core.studies.live.flow import flow_at, matching_flows
+from core.studies.live.plane import evading_flows, plane_through
 from tests.made_up import cube, random_network
 
 

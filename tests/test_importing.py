@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data import staging
 from core.data.catalog import list_datasets, load_dataset
-from core.data.imported import delete_dataset, save_imported
-from core.data.own.draft import Draft
-from core.data.own.gathering import gather
-from core.data.own.importing import Choices, make_draft
-from core.data.own.splitting import split
+from core.data.importing import staging
+from core.data.importing.draft import Draft
+from core.data.importing.drafting import Choices, make_draft
+from core.data.importing.gathering import gather
+from core.data.importing.splitting import split
+from core.data.importing.stored import delete_dataset, save_imported
 from core.errors import HardsightError
 from tests.made_up import metered_table, sensor_table
 

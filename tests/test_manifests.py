@@ -7,8 +7,8 @@ from operator import getitem
 
 import pytest
 
+from core.studies.results.scores import describe_study
 from core.studies.store import list_studies, reference_folder
-from core.studies.summary import describe_study
 from dashboard.cli import app
 from tests.running import hardsight, refusal
 

@@ -5,16 +5,16 @@ import runpy
 import numpy as np
 import pytest
 
-from core.data.imported import save_imported
-from core.data.own.gathering import gather
-from core.data.own.importing import Choices, make_draft
+from core.data.importing.drafting import Choices, make_draft
+from core.data.importing.gathering import gather
+from core.data.importing.stored import save_imported
 from core.errors import HardsightError
-from core.studies import lab
-from core.studies.reference import REFERENCES
+from core.studies.live import lab
 from core.studies.request import Request
-from core.studies.runner import run_study
+from core.studies.results.scores import proven, radii
+from core.studies.running.reference import REFERENCES
+from core.studies.running.runner import run_study
 from core.studies.store import open_study, piece_path
-from core.studies.summary import proven, radii
 from dashboard import sharing
 from dashboard.report import report_html
 from tests.made_up import metered_table

@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data import nsl_kdd
-from core.data.own.gathering import gather
-from core.data.own.importing import Choices, make_draft
+from core.data.formats import nsl_kdd
+from core.data.importing.drafting import Choices, make_draft
+from core.data.importing.gathering import gather
 from core.data.reading import delimited, limits
 from core.data.reading.cells import read_numbers
 from core.data.reading.files import open_tables

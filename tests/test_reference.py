@@ -5,24 +5,24 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 from core import records
-from core.attacks.bounds import SLACK, leads
 from core.attacks.threats import Threat
 from core.files import disk_use
 from core.metrics import Scores
-from core.studies.attacking import Order, attack
-from core.studies.lab import open_lab
+from core.proofs.networks import SLACK, leads
+from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.lab import open_lab
 from core.studies.papers import al_essa, sauka
 from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, beats, near
-from core.studies.reference import REFERENCES
-from core.studies.store import open_study, reference_folder
-from core.studies.summary import (
+from core.studies.results.scores import (
     attacked_scores,
     clean_scores,
     describe_study,
-    exchange_values,
     proven,
     radii,
+    recipe_attack_values,
 )
+from core.studies.running.reference import REFERENCES
+from core.studies.store import open_study, reference_folder
 
 
 @pytest.mark.parametrize("name", REFERENCES)
@@ -47,7 +47,7 @@ def test_stored_figures_hold_for_the_shipped_weights(real, name):
             )
             stored = attacked_scores(study, regime, epsilon, "pgd")
             rows = int(stored.support[0].sum())
-            live = attack(lab, Order(regime, "pgd", steps=10, labels="true", rows=rows))
+            live = attack(lab, AttackRequest(regime, "pgd", steps=10, labels="true", rows=rows))
             assert stored.accuracy[0] == pytest.approx(live.after.accuracy, abs=0.002)
 
 
@@ -91,7 +91,7 @@ def test_robust_regimes_hold_on_nsl_kdd():
 def test_saukas_hardening_collapses_under_an_adaptive_attack():
     study = open_study("reference-nsl-kdd-full-sauka")
     transferred, adaptive = (
-        exchange_values(study, "pgd", mode, "pgd", "accuracy")[0] for mode in sauka.MODES
+        recipe_attack_values(study, "pgd", mode, "pgd", "accuracy")[0] for mode in sauka.MODES
     )
     assert len(study.encoder.columns) == 122
     assert transferred > 0.7 > 0.5 > adaptive
@@ -100,15 +100,18 @@ def test_saukas_hardening_collapses_under_an_adaptive_attack():
     assert verdicts["Baseline, accuracy"] == AGREES
     assert verdicts["PGD-trained under adaptive PGD"] == DIFFERS
     counts = clean_scores(study, "baseline").counts
-    assert exchange_values(study, "baseline", "clean", "", "accuracy") == Scores(counts, 0).accuracy
+    assert (
+        recipe_attack_values(study, "baseline", "clean", "", "accuracy")
+        == Scores(counts, 0).accuracy
+    )
 
 
 @pytest.mark.parametrize("name", ["fgsm", "pgd", "deepfool"])
 def test_a_live_attack_follows_saukas_recipe(real, name):
     real("nsl-kdd-full")
     study = open_study("reference-nsl-kdd-full-sauka")
-    live = attack(open_lab(study), Order("pgd", name))
-    [stored] = exchange_values(study, "pgd", "adaptive", name, "accuracy")
+    live = attack(open_lab(study), AttackRequest("pgd", name))
+    [stored] = recipe_attack_values(study, "pgd", "adaptive", name, "accuracy")
     assert live.after.accuracy == pytest.approx(stored, abs=0.002)
     assert "verdicts for labels" in live.warnings[0]
 
@@ -118,7 +121,7 @@ def test_art_and_our_engine_both_get_past_the_rules(real, name):
     real("cicids17-sample")
     lab = open_lab(open_study("reference-cicids17-sample-recommended"))
     ours, theirs = (
-        attack(lab, Order("baseline", name, threat="realistic", engine=engine, rows=300))
+        attack(lab, AttackRequest("baseline", name, threat="realistic", engine=engine, rows=300))
         for engine in ("hardsight", "art")
     )
     for outcome in (ours, theirs):

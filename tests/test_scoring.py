@@ -10,7 +10,7 @@ from core.data.dataset import to_frame
 from core.data.reading import delimited
 from core.errors import HardsightError
 from core.spreadsheets import to_csv
-from core.studies.screening import score_file
+from core.studies.live.score_file import score_file
 from core.studies.store import open_study
 from dashboard.downloads import to_latex
 
@@ -107,10 +107,10 @@ def test_a_missing_column_is_named_and_the_earlier_output_is_kept(flows, score, 
 
 
 def test_a_budget_gives_the_false_alarms_that_the_page_shows(demo, flows, score):
-    from core.studies.scoring import BUDGETS, Clean
+    from core.studies.pieces.scoring import BUDGETS, CleanScores
 
     out, _ = score(flows, budget=0.05)
-    stored = demo.study.piece(Clean, "clean", "baseline", 0).false_alarms[BUDGETS.index(0.05)]
+    stored = demo.study.piece(CleanScores, "clean", "baseline", 0).false_alarms[BUDGETS.index(0.05)]
     assert np.mean(out["prediction"][flows["label"] == "Benign"] != "Benign") == pytest.approx(
         stored, abs=0.002
     )

@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.attacks.shaping import in_words, shape, shaping_attack
-from core.data import cicflowmeter, cicids
+from core.data.builtin import cicids
+from core.data.formats import cicflowmeter
+from core.data.rules.validity import Validity
 from core.data.schema import Schema
-from core.data.validity import Validity
 from core.errors import HardsightError
-from core.studies.attacking import Order, attack
-from core.studies.lab import open_lab
+from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.lab import open_lab
 from core.studies.store import open_study
 from tests.made_up import meter, random_packets
 
@@ -44,7 +45,7 @@ def test_slowing_ends_at_the_flow_limit():
 
 def test_other_data_cannot_be_shaped(demo):
     with pytest.raises(HardsightError, match="CICFlowMeter"):
-        attack(demo, Order("baseline", "shaping"))
+        attack(demo, AttackRequest("baseline", "shaping"))
 
 
 def test_real_flows_are_untouched_by_no_shaping_and_valid_after_any(real):

@@ -8,18 +8,18 @@ import pytest
 from core import records
 from core.errors import HardsightError
 from core.records import DamagedError
-from core.studies import runner
-from core.studies.additions import add_counterfactuals
-from core.studies.attacking import Order, attack
-from core.studies.auditing import audit
-from core.studies.detectors import Added, Model
-from core.studies.lab import first_model, open_lab
+from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.audit import audit
+from core.studies.live.lab import first_model, open_lab
+from core.studies.pieces.additions import add_counterfactuals
+from core.studies.pieces.models import AddedRows, Model
+from core.studies.pieces.scoring import CleanScores, alert_scores
 from core.studies.request import Request
-from core.studies.runner import run_study
-from core.studies.scoring import Clean, alert_scores
+from core.studies.results.scores import attacked_scores, describe_study
+from core.studies.running import runner
+from core.studies.running.runner import run_study
+from core.studies.running.workers import Workers
 from core.studies.store import delete_study, list_studies, open_study, piece_path, study_lock
-from core.studies.summary import attacked_scores, describe_study
-from core.studies.workers import Workers
 
 BASELINE_ONLY = ("baseline",)
 
@@ -46,7 +46,7 @@ def test_a_new_radius_is_a_new_study_that_reuses_the_baseline(trained):
     assert {"model/baseline/0", "importance/baseline/0"} <= same and "curve/baseline/0" not in same
     assert progress.reused == len(same) - 1  # the rows are no task
     delete_study(trained.name)
-    assert attack(open_lab(other), Order("baseline", "fgsm")).order.epsilon == 0.05
+    assert attack(open_lab(other), AttackRequest("baseline", "fgsm")).order.epsilon == 0.05
 
 
 def test_more_seeds_extend_a_study_and_give_intervals(trained):
@@ -87,7 +87,7 @@ def test_no_test_row_shapes_a_model_and_changed_data_is_never_stale(trained, dem
 
 def test_added_rows_come_from_training_rows_with_the_right_labels(trained, demo):
     train, counts = demo.dataset.train, np.array(trained.manifest.class_counts["train"])
-    found, noise = (trained.piece(Added, "added", kind, 0) for kind in ("cf", "noise"))
+    found, noise = (trained.piece(AddedRows, "added", kind, 0) for kind in ("cf", "noise"))
     assert (
         first_model(trained, "pgd").class_counts
         == first_model(trained, "noise").class_counts
@@ -150,7 +150,7 @@ def test_a_strangers_study_runs_no_code_and_reads_no_other_file(trained, tmp_pat
     path = piece_path(trained.folder, trained.manifest.pieces["clean/pgd/0"])
     np.savez(path, json=np.array([Trap()], object), checksum="")
     with pytest.raises(DamagedError):
-        records.load(Clean, path)
+        records.load(CleanScores, path)
     assert not (tmp_path / "sprung").exists()
     edit_manifest(trained, pieces={**trained.manifest.pieces, "rows": "../../elsewhere"})
     with pytest.raises(DamagedError, match="not a key"):
@@ -164,7 +164,7 @@ def test_a_copied_study_works_elsewhere_and_refits_its_classical_models(
     shutil.move(trained.folder, tmp_path / "elsewhere" / "gift")
     monkeypatch.setenv("HARDSIGHT_ARTIFACTS", str(tmp_path / "elsewhere"))
     lab = open_lab(open_study("gift"))
-    outcome, found = attack(lab, Order("decision-tree", "pgd")), audit(lab, "decision-tree")
+    outcome, found = attack(lab, AttackRequest("decision-tree", "pgd")), audit(lab, "decision-tree")
     assert {path.suffix for path in lab.study.folder.rglob("*.*")} == {".json", ".npz"}
     assert outcome.before.accuracy == expected and "transferred from Baseline" in outcome.setting
     assert found.certified_accuracy is None and found.robust_accuracy <= outcome.after.accuracy
@@ -198,7 +198,7 @@ def test_stored_figures_equal_live_ones(trained):
     lab = open_lab(trained)
     for name in ("fgsm", "pgd"):
         assert (
-            attack(lab, Order("pgd", name, 0.05)).after.counts
+            attack(lab, AttackRequest("pgd", name, 0.05)).after.counts
             == attacked_scores(trained, "pgd", 0.05, name).counts[0]
         ).all()
     assert audit(lab, "pgd").robust_accuracy == pytest.approx(
@@ -210,7 +210,7 @@ def test_stored_figures_equal_live_ones(trained):
 def test_the_alert_threshold_spends_its_budget_on_validation_rows(demo, budget):
     quiet = demo.study.encoder.rows(demo.dataset.validation[demo.dataset.validation.y == 0])
     scores = alert_scores(demo.detector("baseline").probabilities(quiet.x), 0)
-    threshold = demo.study.piece(Clean, "clean", "baseline", 0).threshold(budget)
+    threshold = demo.study.piece(CleanScores, "clean", "baseline", 0).threshold(budget)
     assert np.mean(scores > threshold * 1.001) <= budget < np.mean(scores > threshold * 0.999)
 
 
@@ -246,7 +246,7 @@ def test_nothing_shows_until_the_baseline_does(trained):
 
 
 def test_saved_flows_carry_the_verdict_that_they_get_as_flows(demo):
-    outcome = attack(demo, Order("baseline", "deepfool", threat="unconstrained"))
+    outcome = attack(demo, AttackRequest("baseline", "deepfool", threat="unconstrained"))
     flows, encoder = outcome.flows(), demo.study.encoder
     again = (
         demo.detector("baseline").scores(encoder.encode(outcome.verdict.flows(encoder))).argmax(1)

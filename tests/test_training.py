@@ -3,8 +3,7 @@ import copy
 import numpy as np
 import pytest
 
-from core.attacks.bounds import leads
-from core.attacks.catalog import Plan, run_attack
+from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import Threat
 from core.compiled import tf
 from core.errors import HardsightError
@@ -13,7 +12,8 @@ from core.models.objectives import Certified, Hardened, Objective
 from core.models.settings import Training
 from core.models.training import Trainer, train_network
 from core.models.tuning import Trial, tune
-from core.studies.detectors import train_model
+from core.proofs.networks import leads
+from core.studies.pieces.models import train_model
 from tests.twin import keras_twin
 
 SMALL = Training((32, 16, 16), max_epochs=40, patience=4, learning_rate=3e-3)
@@ -55,7 +55,8 @@ def test_robust_objectives_buy_robustness(demo):
 
     def survives(model):
         return np.mean(
-            run_attack(Plan("pgd", 0.1), model.network, threat, demo.test).predicted == demo.test.y
+            run_attack(AttackSettings("pgd", 0.1), model.network, threat, demo.test).predicted
+            == demo.test.y
         )
 
     plain, hardened, certified = map(

@@ -5,12 +5,12 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from core.data.imported import delete_dataset, save_imported
-from core.data.own.gathering import gather
-from core.data.own.importing import Choices, make_draft
-from core.studies import jobs
+from core.data.importing.drafting import Choices, make_draft
+from core.data.importing.gathering import gather
+from core.data.importing.stored import delete_dataset, save_imported
 from core.studies.request import Request
-from core.studies.runner import run_study
+from core.studies.running import jobs
+from core.studies.running.runner import run_study
 from core.studies.store import delete_study, open_study, own_mark
 from tests.made_up import sensor_table
 from tests.running import wait_for

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from core.errors import HardsightError
-from core.studies.attacking import Order, attack
-from core.studies.inspecting import flow_at
-from core.studies.lab import open_lab
+from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.flow import flow_at
+from core.studies.live.lab import open_lab
 from core.studies.store import open_study
 from dashboard.figures.flow import counterfactual_sentence
 from tests.visiting import control, ran, text_of, visit
@@ -39,7 +39,7 @@ def test_typing_the_old_value_restores_the_flow(demo):
 
 @pytest.mark.parametrize("threat", ["numeric", "unconstrained", "realistic"])
 def test_an_attacked_flow_is_rebuilt_exactly_from_its_edits(demo, threat):
-    outcome = attack(demo, Order("baseline", "pgd", 0.3, threat, rows=20))
+    outcome = attack(demo, AttackRequest("baseline", "pgd", 0.3, threat, rows=20))
     for position, raw in zip(
         outcome.positions, outcome.verdict.flows(demo.study.encoder), strict=True
     ):

@@ -10,8 +10,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from core.studies import jobs, store
+from core.studies import store
 from core.studies.request import Request
+from core.studies.running import jobs
 
 CREATE_NEW_PROCESS_GROUP = 0x200
 CREATE_NO_WINDOW = 0x8000000

@@ -1,1 +1,1 @@
-"""Threat models, attacks, the judge, bounds and counterfactuals."""
+"""Threat models, attacks, the judge and counterfactuals."""

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.attacks.aims import GOALS, Aim
+from core.attacks.art_adapter import art_attack
+from core.attacks.criteria import GOALS, Criterion
 from core.attacks.deepfool import deepfool
-from core.attacks.detector import Detector
 from core.attacks.gradient import FGSM, LOSSES, Ascent, pgd
 from core.attacks.judge import Verdict, judge
 from core.attacks.search import random_search
 from core.attacks.threats import Threat, checked_epsilon
-from core.attacks.toolbox import art_attack
 from core.data.encoding import Rows
+from core.detector import Detector
 from core.errors import HardsightError, choose
 from core.records import Array
 
@@ -21,7 +21,7 @@ MAX_STEPS = 10_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class AttackSettings:
     """One attack, fully specified."""
 
     attack: str
@@ -30,7 +30,7 @@ class Plan:
     goal: str = "mistake"
     engine: str | None = None  # "hardsight" or "art"; by default ours, where we have one
     loss: str = "cross-entropy"
-    stride: float | None = None
+    relative_step: float | None = None
     seed: int = 0
     own_labels: bool = False  # attack the model's verdicts, not the true labels
 
@@ -60,10 +60,10 @@ class Plan:
     def ascent(self) -> Ascent:
         if self.attack == "fgsm":
             return Ascent(FGSM.steps, self.loss)
-        return Ascent(self.steps or self.kind.steps, self.loss, self.stride)
+        return Ascent(self.steps or self.kind.steps, self.loss, self.relative_step)
 
 
-Proposer = Callable[[Plan, Detector, Threat, Rows, Aim], Array]
+Proposer = Callable[[AttackSettings, Detector, Threat, Rows, Criterion], Array]
 
 
 @dataclass(frozen=True)
@@ -81,16 +81,26 @@ class Attack:
         return ("hardsight",) * bool(self.propose) + ("art",) * self.in_art
 
 
-def _gradient(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
-    return pgd(model.layers, threat, rows, aim, plan.epsilon, plan.ascent, plan.seed)
+def _gradient(
+    settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
+) -> Array:
+    return pgd(
+        model.layers, threat, rows, criterion, settings.epsilon, settings.ascent, settings.seed
+    )
 
 
-def _deepfool(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
-    return deepfool(model.layers, threat, rows, aim.toward, plan.ascent.steps)
+def _deepfool(
+    settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
+) -> Array:
+    return deepfool(model.layers, threat, rows, criterion.toward, settings.ascent.steps)
 
 
-def _search(plan: Plan, model: Detector, threat: Threat, rows: Rows, aim: Aim) -> Array:
-    return random_search(model, threat, rows, aim, plan.epsilon, plan.ascent.steps, plan.seed)
+def _search(
+    settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
+) -> Array:
+    return random_search(
+        model, threat, rows, criterion, settings.epsilon, settings.ascent.steps, settings.seed
+    )
 
 
 ATTACKS = {
@@ -116,35 +126,44 @@ ATTACKS = {
 }
 
 
-def aim_for(goal: str, threat: Threat, y: Array) -> Aim:
+def criterion_for(goal: str, threat: Threat, y: Array) -> Criterion:
     schema = threat.encoder.schema
     if goal == "benign":
-        return Aim.reach(np.full(len(y), schema.benign_index), len(schema.classes))
-    return Aim.leave(y, len(schema.classes))
+        return Criterion.reach(np.full(len(y), schema.benign_index), len(schema.classes))
+    return Criterion.leave(y, len(schema.classes))
 
 
-def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
+def propose(settings: AttackSettings, model: Detector, threat: Threat, source: Rows) -> Array:
     """The movable columns that the attack wants for each row, made against `model`."""
-    if plan.kind.needs_gradients and not model.layers:
+    if settings.kind.needs_gradients and not model.layers:
         raise HardsightError(
-            f"{plan.kind.title} needs gradients, which this model has not. Transfer it from a "
+            f"{settings.kind.title} needs gradients, which this model has not. Transfer it from a "
             "network, or use the attack 'search'."
         )
-    if plan.own_labels:
+    if settings.own_labels:
         source = replace(source, y=model.scores(source.x).argmax(1))
     benign = threat.encoder.schema.benign_index
-    chosen = source.y != benign if plan.goal == "benign" else np.ones(len(source), bool)
-    if not plan.kind.has_radius:  # on a row scored wrong, these could undo the mistake
+    chosen = source.y != benign if settings.goal == "benign" else np.ones(len(source), bool)
+    if not settings.kind.has_radius:  # on a row scored wrong, these could undo the mistake
         chosen &= model.scores(source.x).argmax(1) == source.y
     rows = source if chosen.all() else source[chosen]
-    if plan.by_art or plan.kind.propose is None:
-        target = benign if plan.goal == "benign" else None
-        reach = plan.epsilon if plan.kind.has_radius else 1.0
+    if settings.by_art or settings.kind.propose is None:
+        target = benign if settings.goal == "benign" else None
+        reach = settings.epsilon if settings.kind.has_radius else 1.0
         z = art_attack(
-            plan.attack, model.layers, threat, rows, target, reach, plan.ascent, plan.seed
+            settings.attack,
+            model.layers,
+            threat,
+            rows,
+            target,
+            reach,
+            settings.ascent,
+            settings.seed,
         )
     else:
-        z = plan.kind.propose(plan, model, threat, rows, aim_for(plan.goal, threat, rows.y))
+        z = settings.kind.propose(
+            settings, model, threat, rows, criterion_for(settings.goal, threat, rows.y)
+        )
     if rows is source:
         return z
     proposed = source.x[:, : threat.width].copy()
@@ -153,8 +172,12 @@ def propose(plan: Plan, model: Detector, threat: Threat, source: Rows) -> Array:
 
 
 def run_attack(
-    plan: Plan, target: Detector, threat: Threat, source: Rows, surrogate: Detector | None = None
+    settings: AttackSettings,
+    target: Detector,
+    threat: Threat,
+    source: Rows,
+    surrogate: Detector | None = None,
 ) -> Verdict:
     """Attack `target` with its own gradients, or by transfer from `surrogate`, and judge it."""
-    proposed = propose(plan, surrogate or target, threat, source)
-    return judge(target, threat, source, proposed, plan.epsilon)
+    proposed = propose(settings, surrogate or target, threat, source)
+    return judge(target, threat, source, proposed, settings.epsilon)

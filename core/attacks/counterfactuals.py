@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.aims import Aim
-from core.attacks.detector import Detector
+from core.attacks.criteria import Criterion
 from core.attacks.gradient import gradient_at
 from core.attacks.threats import Chain
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Rows
-from core.data.validity import Validity, snap
+from core.data.rules.validity import Validity, snap
+from core.detector import Detector
 from core.records import Array
 
 _BLOCK = 4096
@@ -71,7 +71,7 @@ class _Search:
             self.grain, [encoder.schema.features[i].kind == "binary" for i in numeric]
         )
         scores = model.scores(source.x)
-        self.aim = Aim.leave(scores.argmax(1), scores.shape[1])
+        self.criterion = Criterion.leave(scores.argmax(1), scores.shape[1])
         self.raw, self.z = source.raw.copy(), self.origin.copy()
         self.gradient, self.margin = self._look(self.z, slice(None))
         self.open = np.tile(~self.validity.derived[numeric], (len(source), 1))
@@ -119,7 +119,7 @@ class _Search:
         middle = (self.start[rows] + end) / 2
         raw, moved, allowed = self._set(rows, column, middle, np.sign(end - middle))
         x = np.concatenate([moved, self.source.x[rows, moved.shape[1] :]], axis=1)
-        enough = allowed & (self.aim[rows].margin(self.model.scores(x)) > 1e-3)
+        enough = allowed & (self.criterion[rows].margin(self.model.scores(x)) > 1e-3)
         self.raw[rows[enough]], self.z[rows[enough]] = raw[enough], moved[enough]
         self.start[rows[~enough]] = middle[~enough]
 
@@ -140,5 +140,7 @@ class _Search:
         return raw, z, near & self.validity.valid(raw, rows)
 
     def _look(self, z: Array, rows: Array | slice) -> tuple[Array, Array]:
-        gradient, margin = gradient_at(self.model.layers, self.source.x[rows], z, self.aim[rows])
+        gradient, margin = gradient_at(
+            self.model.layers, self.source.x[rows], z, self.criterion[rows]
+        )
         return self.chain.total(gradient, rows), margin - 1e-3

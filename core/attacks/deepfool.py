@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from core.attacks.aims import LEFT_OUT
-from core.attacks.detector import Layers
+from core.attacks.criteria import LEFT_OUT
 from core.attacks.gradient import logits, restrict
 from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
+from core.detector import Layers
 from core.records import Array
 
 OVERSHOOT = 0.02  # results exactly on the boundary do not survive rounding
@@ -80,7 +80,7 @@ compiled_deepfool = Compiled(_deepfool)
 
 
 def deepfool(layers: Layers, threat: Threat, source: Rows, toward: Array, steps: int) -> Array:
-    """Move each row until a class of `toward` (see `Aim`) overtakes its label."""
+    """Move each row until a class of `toward` (see `Criterion`) overtakes its label."""
     own = np.eye(toward.shape[1], dtype=np.float32)[source.y] * np.float32(LEFT_OUT)
 
     def block(part: slice) -> Array:

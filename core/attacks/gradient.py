@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from core.attacks.aims import Aim
-from core.attacks.detector import Layers
+from core.attacks.criteria import Criterion
 from core.attacks.threats import Region, RuledRegion, Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
+from core.detector import Layers
 from core.records import Array
 
 # Both losses are a softened margin, and differ in how sharply they pick the leading class. At 1
@@ -25,18 +25,22 @@ class Ascent:
 
     steps: int = 10
     loss: str = "cross-entropy"
-    stride: float | None = None  # the first step as a share of the radius; default 2.5 / steps
+    relative_step: float | None = (
+        None  # the first step as a share of the radius; default 2.5 / steps
+    )
     shrink: float = 1.0  # the last step as a share of the first
     random_start: bool = False
     keep_best: bool = False  # return the best point on the way, not the last
 
     @property
-    def first_stride(self) -> float:
-        return min(1.0, 2.5 / self.steps) if self.stride is None else self.stride
+    def first_step(self) -> float:
+        return min(1.0, 2.5 / self.steps) if self.relative_step is None else self.relative_step
 
 
 FGSM = Ascent(steps=1)
-CLIMB = Ascent(stride=0.5, shrink=0.05, keep_best=True)  # for a worst case: ever finer steps
+WORST_CASE = Ascent(
+    relative_step=0.5, shrink=0.05, keep_best=True
+)  # for a worst case: ever finer steps
 Loss = tuple[Tensor, Tensor, Tensor]  # an aim's two masks, and the sharpness
 Pace = tuple[Tensor, Tensor, Tensor]  # the first step, the number of steps, and their decay
 
@@ -114,17 +118,19 @@ _compiled_probe = Compiled(
 
 
 def gradient_at(
-    layers: Layers, x: Array, z: Array, aim: Aim, loss: str = "cross-entropy"
+    layers: Layers, x: Array, z: Array, criterion: Criterion, loss: str = "cross-entropy"
 ) -> tuple[Array, Array]:
     """The gradient and the margin of rows `x` whose leading columns are replaced by `z`."""
-    return _compiled_probe(layers, x, z, (aim.toward, aim.away, np.float32(LOSSES[loss])))
+    return _compiled_probe(
+        layers, x, z, (criterion.toward, criterion.away, np.float32(LOSSES[loss]))
+    )
 
 
 def pgd(
     layers: Layers,
     threat: Threat,
     source: Rows,
-    aim: Aim,
+    criterion: Criterion,
     epsilon: float | Array,
     ascent: Ascent,
     seed: int = 0,
@@ -137,11 +143,11 @@ def pgd(
         start = region.origin
         if ascent.random_start:
             start = region.random_point(np.random.default_rng([seed, part.start]))
-        step = region.epsilon * np.float32(ascent.first_stride)
+        step = region.epsilon * np.float32(ascent.first_step)
         pace = (step, np.int32(ascent.steps), np.float32(ascent.shrink ** (1 / ascent.steps)))
         if isinstance(region, RuledRegion):
-            return _ascend_ruled(layers, region, aim[part], ascent, start, pace)
-        loss = (aim.toward[part], aim.away[part], np.float32(LOSSES[ascent.loss]))
+            return _ascend_ruled(layers, region, criterion[part], ascent, start, pace)
+        loss = (criterion.toward[part], criterion.away[part], np.float32(LOSSES[ascent.loss]))
         return compiled_ascent(
             layers, region.source.x, region.box, loss, start, pace, keep_best=ascent.keep_best
         )
@@ -150,13 +156,18 @@ def pgd(
 
 
 def _ascend_ruled(
-    layers: Layers, region: RuledRegion, aim: Aim, ascent: Ascent, start: Array, pace: Pace
+    layers: Layers,
+    region: RuledRegion,
+    criterion: Criterion,
+    ascent: Ascent,
+    start: Array,
+    pace: Pace,
 ) -> Array:
     """The same loop, run eagerly so that the dataset's rules repair the row at every step."""
     start, settled = region.approach(region.origin, start)
 
     def look(_: Tensor) -> tuple[Array, Array]:
-        gradient, margin = gradient_at(layers, region.source.x, settled, aim, ascent.loss)
+        gradient, margin = gradient_at(layers, region.source.x, settled, criterion, ascent.loss)
         return region.chain.total(gradient), margin
 
     def project(old: Tensor, new: Tensor) -> Array:
@@ -167,6 +178,6 @@ def _ascend_ruled(
     return np.asarray(ascend(look, project, start, pace, keep_best=ascent.keep_best))
 
 
-def flat_rows(layers: Layers, region: Region, aim: Aim) -> Array:
+def flat_rows(layers: Layers, region: Region, criterion: Criterion) -> Array:
     """Rows whose gradient is zero on every movable column: the loop cannot leave them."""
-    return ~np.any(gradient_at(layers, region.source.x, region.origin, aim)[0], axis=1)
+    return ~np.any(gradient_at(layers, region.source.x, region.origin, criterion)[0], axis=1)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.detector import Detector
 from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Rows
-from core.data.validity import Validity
+from core.data.rules.validity import Validity
+from core.detector import Detector
 from core.records import Array
 
 BLURRED_CATEGORY = "A category is a blend of several"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from core.attacks.aims import Aim
-from core.attacks.detector import Detector
+from core.attacks.criteria import Criterion
 from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.data.encoding import Rows
+from core.detector import Detector
 from core.records import Array
 
 
@@ -14,7 +14,7 @@ def random_search(
     detector: Detector,
     threat: Threat,
     source: Rows,
-    aim: Aim,
+    criterion: Criterion,
     epsilon: float | Array,
     queries: int,
     seed: int = 0,
@@ -26,7 +26,7 @@ def random_search(
     radii = np.broadcast_to(epsilon, len(source))
 
     def block(part: slice) -> Array:
-        region, wanted = threat.region(source[part], radii[part]), aim[part]
+        region, wanted = threat.region(source[part], radii[part]), criterion[part]
         random = np.random.default_rng([seed, part.start])
         low, high = region.box
         best, record = region.origin.copy(), wanted.margin(detector.scores(region.source.x))

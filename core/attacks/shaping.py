@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.detector import Detector
 from core.attacks.judge import Verdict, judge_flows
 from core.blocks import map_blocks
-from core.data.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, PACKETS
 from core.data.encoding import Encoder, Rows
-from core.data.rules import Columns
+from core.data.formats.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, PACKETS
+from core.data.rules.language import Columns
+from core.data.rules.validity import Validity
 from core.data.schema import Schema
-from core.data.validity import Validity
+from core.detector import Detector
 from core.errors import HardsightError, choose
 from core.metrics import share
 from core.records import Array

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from core.data.encoding import Encoder, Rows
-from core.data.validity import Validity, snap
+from core.data.rules.validity import Validity, snap
 from core.errors import HardsightError, choose
 from core.records import Array
 

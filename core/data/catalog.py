@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from core.data.builtin import BUILT_IN
+from core.data.builtin.table import BUILT_IN
 from core.data.dataset import About, Dataset
-from core.data.imported import imported_folders, load_imported, read_card
+from core.data.importing.stored import imported_folders, load_imported, read_card
 from core.errors import HardsightError, choose, describe
 
 

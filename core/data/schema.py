@@ -35,7 +35,7 @@ class Schema(Record):
     features: tuple[Feature, ...]
     classes: tuple[str, ...]
     benign: str
-    rules: tuple[str, ...] = ()  # names in `core.data.rulebook`
+    rules: tuple[str, ...] = ()  # names in `core.data.rules.rulebook`
     shapeable: bool = False  # whether padding and slow-down can be derived for these rows
 
     def __post_init__(self) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from core.attacks.detector import Detector
 from core.blocks import GLOBAL_RANDOM
 from core.data.encoding import Encoder
+from core.detector import Detector
 from core.metrics import share
 from core.records import Array, Record
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.detector import Detector, affordable
 from core.blocks import GLOBAL_RANDOM
 from core.data.encoding import Encoder
-from core.data.rulebook import rules_of
-from core.data.rules import Columns
+from core.data.rules.language import Columns
+from core.data.rules.rulebook import rules_of
+from core.data.rules.validity import snap
 from core.data.schema import Schema
-from core.data.validity import snap
+from core.detector import Detector, affordable
 from core.explain.shapley import Compact, shap_values
 from core.records import Array
 

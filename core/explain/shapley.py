@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.detector import Detector, affordable
 from core.blocks import GLOBAL_RANDOM
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.data.splits import stratified_sample
+from core.detector import Detector, affordable
 from core.records import Array, Record
 
 BACKGROUND = 32

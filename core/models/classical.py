@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from core.attacks.detector import Layers
 from core.blocks import cores, stack_blocks
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
+from core.detector import Layers
 from core.files import atomic, cache_folder
 from core.metrics import share
 from core.models.network import softmax

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from core.attacks.aims import LEFT_OUT
-from core.attacks.bounds import interval_leads
-from core.attacks.detector import Layers
+from core.attacks.criteria import LEFT_OUT
 from core.attacks.gradient import ascend_box, logits
 from core.compiled import Tensor, tf
-from core.models.parameters import Live
+from core.detector import Layers
+from core.models.parameters import LiveParameters
+from core.proofs.networks import interval_margins
 from core.records import Record
 
 
@@ -43,7 +43,7 @@ class Objective(Record):
         """The largest size of a layer's starting weights: Glorot's."""
         return math.sqrt(6 / (inputs + outputs))
 
-    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+    def batch_loss(self, live: LiveParameters, batch: Batch) -> Tensor:
         return batch.loss(live.training_logits(batch.x, batch.seed))
 
     def validation_loss(self, layers: Layers, batch: Batch) -> Tensor:
@@ -59,7 +59,7 @@ class Hardened(Objective):
 
     steps: int = 7
 
-    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+    def batch_loss(self, live: LiveParameters, batch: Batch) -> Tensor:
         both = tf.concat([batch.x, self._attacked(live.folded(), batch)], 0)
         return self._mix(batch, *tf.split(live.training_logits(both, batch.seed), 2))
 
@@ -93,7 +93,7 @@ class Certified(Objective):
         glorot = super().initial_limit(inputs, outputs)
         return min(glorot, 4 / inputs) if self.tight_start else glorot
 
-    def batch_loss(self, live: Live, batch: Batch) -> Tensor:
+    def batch_loss(self, live: LiveParameters, batch: Batch) -> Tensor:
         # No dropout: the bounds must be those of the network that is kept.
         clean = live.training_logits(batch.x, batch.seed, dropout=False)
         return self._mix(batch, clean, self._worst(live.folded(live.batch_statistics), batch))
@@ -102,4 +102,4 @@ class Certified(Objective):
         return self._mix(batch, logits(layers, batch.x), self._worst(layers, batch))
 
     def _worst(self, layers: Layers, batch: Batch) -> Tensor:
-        return -interval_leads(layers, batch.x, *batch.box(self.width), batch.y)
+        return -interval_margins(layers, batch.x, *batch.box(self.width), batch.y)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.detector import Layers
 from core.attacks.gradient import logits
 from core.compiled import Tensor, tf
+from core.detector import Layers
 from core.models.settings import Training
 from core.records import Array
 
@@ -52,7 +52,7 @@ class Layout:
         return np.concatenate([*parts, ones, zeros], dtype="f4"), np.array([zeros, ones], "f4")
 
 
-class Live:
+class LiveParameters:
     """The parameters at one step of training, inside a graph."""
 
     def __init__(self, layout: Layout, vector: Tensor, statistics: Tensor) -> None:

@@ -10,7 +10,7 @@ from core.compiled import Compiled, Tensor, tf
 from core.errors import HardsightError
 from core.models.network import Network
 from core.models.objectives import Batch, Objective
-from core.models.parameters import NORM_MOMENTUM, Layout, Live
+from core.models.parameters import NORM_MOMENTUM, Layout, LiveParameters
 from core.models.settings import Training
 from core.records import Array, Record
 
@@ -48,7 +48,7 @@ def _epoch(
         batch = Batch(tf.gather(x, rows), tf.gather(y, rows), offsets, radius, seed)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(vector)
-            live = Live(layout, vector, statistics)
+            live = LiveParameters(layout, vector, statistics)
             loss = objective.batch_loss(live, batch)
         gradient = tape.gradient(loss, vector)
         first += (1 - _BETA_1) * (gradient - first)
@@ -69,7 +69,9 @@ def _epoch(
 
 
 compiled_epoch = Compiled(_epoch)
-_fold = Compiled(lambda vector, statistics, *, layout: Live(layout, vector, statistics).folded())
+_fold = Compiled(
+    lambda vector, statistics, *, layout: LiveParameters(layout, vector, statistics).folded()
+)
 _validate = Compiled(lambda layers, batch, *, objective: objective.validation_loss(layers, batch))
 
 

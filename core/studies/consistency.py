@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from core.attacks.threats import THREATS
 from core.data.encoding import Encoder
-from core.data.rulebook import RULES
+from core.data.rules.rulebook import RULES
 from core.models.regimes import BASELINE, REGIMES
 from core.records import DamagedError
-from core.studies.curves import Curve, radii_for
-from core.studies.detectors import Model
+from core.studies.pieces.audit_curve import AuditCurve, radii_for
+from core.studies.pieces.models import Model
 from core.studies.recipes import RECIPES, Recipe
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _in_progress(study: "Study") -> Iterator[str]:
 def _with_pieces(study: "Study") -> Iterator[str]:
     """The baseline's pieces show how many radii, classes and columns the study really has."""
     try:
-        counts = study.piece(Curve, "curve", BASELINE, 0).band.worst
+        counts = study.piece(AuditCurve, "curve", BASELINE, 0).band.worst
         network = study.piece(Model, "model", BASELINE, 0).network
     except (DamagedError, OSError):
         return  # not there yet, or named as damaged by whoever needs it

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from core.attacks.catalog import Plan
+from core.attacks.catalog import AttackSettings
 from core.data.encoding import Scaling
 from core.models.objectives import Certified, Hardened
 from core.models.settings import Training
@@ -20,9 +20,9 @@ class Attacker(Record):
     step: float | None = None  # PGD's step; by default 2.5 x radius / steps
     own_labels: bool = False  # attack the model's predictions, not the true labels
 
-    def plan(self, attack: str, **chosen: Any) -> Plan:
-        """The recipe's `attack`, with any of `Plan`'s fields `chosen` otherwise."""
-        plan = Plan(attack, **chosen)
+    def plan(self, attack: str, **chosen: Any) -> AttackSettings:
+        """The recipe's `attack`, with any of `AttackSettings`'s fields `chosen` otherwise."""
+        plan = AttackSettings(attack, **chosen)
         usual: dict[str, Any] = {"own_labels": self.own_labels and plan.goal == "mistake"}
         if plan.kind.has_radius:
             usual["epsilon"] = self.epsilon
@@ -33,7 +33,7 @@ class Attacker(Record):
             return plan
         # The recipe's step, unless there are too few steps to reach the radius with it.
         return replace(
-            plan, stride=max(min(1.0, self.step / plan.epsilon), plan.ascent.first_stride)
+            plan, relative_step=max(min(1.0, self.step / plan.epsilon), plan.ascent.first_step)
         )
 
 

@@ -18,7 +18,7 @@ from dashboard.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from core.studies.attacking import Outcome
+    from core.studies.live.attack import AttackOutcome
 
 Epsilon = Annotated[float | None, Option(help="The attack radius. Default: the training radius.")]
 ThreatName = Annotated[
@@ -54,11 +54,11 @@ def attack(
     """Run one attack on the test rows."""
     from core.destinations import FileKind, check_destination, open_destination
     from core.spreadsheets import to_csv
-    from core.studies import attacking
-    from core.studies.lab import open_lab
+    from core.studies.live import attack as attacking
+    from core.studies.live.lab import open_lab
     from core.studies.store import open_study
 
-    order = attacking.Order(
+    request = attacking.AttackRequest(
         regime,
         attack.lower(),
         epsilon,
@@ -80,7 +80,7 @@ def attack(
         if out:
             check_destination(out, kind)  # before the attack, which may take minutes
         lab = open_lab(open_study(study))
-        outcome = attacking.attack(lab, order)
+        outcome = attacking.attack(lab, request)
         if out:
             with open_destination(out, kind) as file:
                 file.write(to_csv(outcome.flows()))
@@ -92,7 +92,7 @@ def attack(
 
 def _holds_attacked_flows(path: Path) -> bool:
     from core.destinations import columns_of
-    from core.studies.screening import SCORED_FLOWS
+    from core.studies.live.score_file import SCORED_FLOWS
 
     ours = {"test_row", "clean_prediction"} <= set(columns_of(path))
     return ours and not SCORED_FLOWS.matches(path)
@@ -114,7 +114,7 @@ def _print_outcome(outcome: "Outcome", regime: str, simulated: bool) -> None:
         ("", "clean", "attacked"),
         [(title, *(rate(getattr(scores, key)) for scores in both)) for key, title in names.items()],
     )
-    if outcome.order.epsilon is None and not outcome.shaped:
+    if outcome.request.epsilon is None and not outcome.shaped:
         say(f"\nMedian L2 distance of the changed rows: {outcome.median_distance:.4f}")
     for warning in outcome.warnings:
         say(f"Warning: {warning}")
@@ -129,8 +129,8 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Bound a detector's robustness: the worst of many attacks, and a proof."""
-    from core.studies import auditing
-    from core.studies.lab import open_lab
+    from core.studies.live import audit as auditing
+    from core.studies.live.lab import open_lab
     from core.studies.store import open_study
 
     lab = open_lab(open_study(study))

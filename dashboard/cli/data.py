@@ -39,7 +39,7 @@ def list_(as_json: Json = False) -> None:
 @app.command()
 def fetch(name: Annotated[str, Argument(help="A built-in dataset.")]) -> None:
     """Download a built-in dataset into the cache, and check it."""
-    from core.data.builtin import BUILT_IN
+    from core.data.builtin.table import BUILT_IN
     from core.errors import choose
 
     dataset = choose(BUILT_IN, name, "built-in dataset")
@@ -73,9 +73,9 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Import your own labelled flows."""
-    from core.data.imported import SCHEMA, free_folder, save_imported
-    from core.data.own.gathering import gather
-    from core.data.own.importing import Choices, make_draft
+    from core.data.importing.drafting import Choices, make_draft
+    from core.data.importing.gathering import gather
+    from core.data.importing.stored import SCHEMA, free_folder, save_imported
 
     folder, tests = free_folder(name, replace), test or []
     choices = Choices(

@@ -30,7 +30,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score each row of a file."""
-    from core.studies.screening import score_file
+    from core.studies.live.score_file import score_file
     from core.studies.store import open_study
 
     opened = open_study(study)

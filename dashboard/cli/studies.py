@@ -51,8 +51,8 @@ def train(
 ) -> None:
     """Train a study, or extend or resume it. Nothing finished is done twice."""
     from core.studies.request import Request
-    from core.studies.runner import Progress, run_study
-    from core.studies.workers import Workers
+    from core.studies.running.runner import Progress, run_study
+    from core.studies.running.workers import Workers
 
     wanted = tuple(part.strip().lower() for part in regimes.split(",") if part.strip())
     request = Request(dataset, recipe, wanted, seeds, epsilon, tune, max_parameters, name)
@@ -110,8 +110,8 @@ def export(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the three files.")],
 ) -> None:
     """Write a detector as model.keras, with test.npz and encoding.json."""
-    from core.studies.export import export as write
-    from core.studies.lab import open_lab
+    from core.studies.live.export import export as write
+    from core.studies.live.lab import open_lab
     from core.studies.store import open_study
 
     for path in write(open_lab(open_study(study)), regime, out):
@@ -119,7 +119,7 @@ def export(
 
 
 def _described(study: "Study") -> dict[str, Any]:
-    from core.studies.summary import describe_study
+    from core.studies.results.scores import describe_study
     from dashboard.words import study_warnings
 
     return describe_study(study) | {"warnings": study_warnings(study)}

@@ -7,7 +7,7 @@ from core.attacks.shaping import in_words
 from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
-from core.studies.attacking import Outcome
+from core.studies.live.attack import AttackOutcome
 from dashboard import words
 from dashboard.figures.base import GREY, ORANGE, Chart, axis, figure, grouped_bars, named_axis
 from dashboard.figures.explanations import feature_bars
@@ -17,7 +17,7 @@ _EXAMPLES = 12
 _CHANGES_SHOWN = 2
 
 
-def outcome_confusions(outcome: Outcome) -> Chart:
+def outcome_confusions(outcome: AttackOutcome) -> Chart:
     matrices = {"Before": outcome.before.counts, "After": outcome.after.counts}
     return confusion_chart(
         "Confusion matrix",
@@ -28,21 +28,21 @@ def outcome_confusions(outcome: Outcome) -> Chart:
     )
 
 
-def outcome_f1(outcome: Outcome) -> Chart:
+def outcome_f1(outcome: AttackOutcome) -> Chart:
     classes = list(range(len(outcome.encoder.schema.classes)))
     return _before_after(
         outcome, "F1 by class", "F1", classes, outcome.before.f1, outcome.after.f1, ".2f"
     )
 
 
-def outcome_evasion(outcome: Outcome) -> Chart:
+def outcome_evasion(outcome: AttackOutcome) -> Chart:
     schema = outcome.encoder.schema
     classes = [c for c in range(len(schema.classes)) if c != schema.benign_index]
     both = outcome.before.evasion_by_class, outcome.after.evasion_by_class
     return _before_after(outcome, "Evasion by class", "Scored benign", classes, *both, ".0%")
 
 
-def movement_chart(outcome: Outcome) -> Chart:
+def movement_chart(outcome: AttackOutcome) -> Chart:
     table = outcome.movement()
     values = [Estimate(value, np.nan) for value in table["Mean change"]]
     rows = (
@@ -62,7 +62,7 @@ def movement_chart(outcome: Outcome) -> Chart:
     return Chart(chart.title, chart.caption, table, chart.figure)
 
 
-def example_rows(outcome: Outcome) -> Array:
+def example_rows(outcome: AttackOutcome) -> Array:
     """Some fooled rows: evasions first, and each class in turn."""
     verdict, benign = outcome.verdict, outcome.before.benign
     rows = np.flatnonzero(outcome.fooled & ((verdict.predicted == benign) | (not outcome.shaped)))
@@ -76,7 +76,7 @@ def example_rows(outcome: Outcome) -> Array:
     ]
 
 
-def examples_table(outcome: Outcome) -> Chart:
+def examples_table(outcome: AttackOutcome) -> Chart:
     encoder, verdict, rows = outcome.encoder, outcome.verdict, example_rows(outcome)
     schema, source, table = encoder.schema, verdict.source[rows], []
     before, after = to_frame(schema, source.raw), to_frame(schema, verdict.flows(encoder, rows))
@@ -115,7 +115,7 @@ def examples_table(outcome: Outcome) -> Chart:
 
 
 def _before_after(
-    outcome: Outcome,
+    outcome: AttackOutcome,
     title: str,
     unit: str,
     classes: list[int],

@@ -4,10 +4,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from core.data.dataset import About
-from core.data.rulebook import rules_of
+from core.data.rules.rulebook import rules_of
 from core.data.schema import Schema
-from core.studies.facts import Facts
-from core.studies.screening import Tally
+from core.studies.live.score_file import Tally
+from core.studies.results.facts import DatasetFacts
 from dashboard import words
 from dashboard.figures.base import (
     TIGHT,
@@ -27,7 +27,7 @@ MOVES = {
 }
 
 
-def classes_chart(facts: Facts) -> Chart:
+def classes_chart(facts: DatasetFacts) -> Chart:
     schema, counts, overlap = facts.schema, facts.class_counts, facts.overlap
     table = pd.DataFrame(
         {"Class": schema.classes, **{split.capitalize(): n for split, n in counts.items()}}

@@ -10,8 +10,8 @@ from core.explain.shapley import Shapley
 from core.metrics import Estimate
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies import rank_shifts
-from core.studies.scoring import Exchange
+from core.studies.pieces.scoring import RecipeAttacks
+from core.studies.results import importances as rank_shifts
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -229,7 +229,7 @@ def mean_local_chart(study: Study, regime: str, label: int) -> Chart:
 
 
 def participation_chart(study: Study, attack: str) -> Chart:
-    pieces = study.over_seeds(Exchange, "exchange", BASELINE)
+    pieces = study.over_seeds(RecipeAttacks, "exchange", BASELINE)
     values = _estimates(np.array([piece.perturbations[attack].participation for piece in pieces]))
     caption = f"Against the baseline, {words.setting(study, study.recipe.attacker.epsilon)}."
     return feature_bars(

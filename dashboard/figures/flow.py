@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.studies.inspecting import Flow
+from core.studies.live.flow import Flow
 from dashboard import words
 from dashboard.figures.base import (
     BLUE,

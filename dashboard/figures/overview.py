@@ -8,7 +8,7 @@ import numpy as np
 from core.metrics import Estimate, differences
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.ranking import Ranking, Standing
+from core.studies.results.ranking import Ranking, Standing
 from dashboard import words
 from dashboard.figures.base import (
     Chart,

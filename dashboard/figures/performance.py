@@ -9,9 +9,15 @@ from core.data.schema import Schema
 from core.metrics import Estimate, share
 from core.models.regimes import BASELINE, REGIMES
 from core.records import Array
-from core.studies.scoring import BUDGETS, FALSE_POSITIVE_GRID, Clean, Exchange, Result
+from core.studies.pieces.scoring import (
+    BUDGETS,
+    FALSE_POSITIVE_GRID,
+    CleanScores,
+    Evaluation,
+    RecipeAttacks,
+)
+from core.studies.results.scores import CONDITIONS, attacked_scores, clean_scores
 from core.studies.store import Study
-from core.studies.summary import CONDITIONS, attacked_scores, clean_scores
 from dashboard import words
 from dashboard.figures.base import (
     DIVERGING,
@@ -162,9 +168,9 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
 
 
 def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
-    pieces = study.over_seeds(Exchange, "exchange", regime)
+    pieces = study.over_seeds(RecipeAttacks, "exchange", regime)
     transferred = transferred or not pieces[0].adaptive
-    results: dict[str, list[Result]] = {"Clean": [piece.clean for piece in pieces]}
+    results: dict[str, list[Evaluation]] = {"Clean": [piece.clean for piece in pieces]}
     for attack in pieces[0].transferred:
         results[words.title(attack)] = [
             (p.transferred if transferred else p.adaptive)[attack] for p in pieces
@@ -217,7 +223,7 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
 def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
     rows = []
     for regime in study.regimes:
-        pieces, at = study.over_seeds(Clean, "clean", regime), BUDGETS.index(budget)
+        pieces, at = study.over_seeds(CleanScores, "clean", regime), BUDGETS.index(budget)
         detection, false_alarms = np.array(
             [(p.detection[at], p.false_alarms[at]) for p in pieces]
         ).T

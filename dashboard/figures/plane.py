@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.data.schema import Schema
-from core.studies.plane import Plane
+from core.studies.live.plane import Plane
 from dashboard import words
 from dashboard.figures.base import Chart, Panels, axis, class_colours, faded, legend_entry, line
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from core.metrics import Estimate, Scores, margin_of_error
 from core.records import Array
-from core.studies.curves import Curve
-from core.studies.ranking import Ranking
-from core.studies.scoring import RECIPE_ATTACKS
-from core.studies.store import Study
-from core.studies.summary import (
+from core.studies.pieces.audit_curve import AuditCurve
+from core.studies.pieces.scoring import RECIPE_ATTACKS
+from core.studies.results.ranking import Ranking
+from core.studies.results.scores import (
     attacked_scores,
     curve_scores,
-    exchange_values,
     proven,
     radii,
+    recipe_attack_values,
 )
+from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
     DIVERGING,
@@ -157,7 +157,7 @@ def trade_off_chart(ranking: Ranking) -> Chart:
     return Chart("Clean against robust", caption, with_margins(rows), drawn)
 
 
-EXCHANGE_MEASURES = {
+TRANSFER_MEASURES = {
     "accuracy": "Accuracy",
     "change": "Change in AUC",
     "hard_auc": "AUC of verdicts",
@@ -165,7 +165,7 @@ EXCHANGE_MEASURES = {
 }
 
 
-def exchange_chart(study: Study, measure: str) -> Chart:
+def transfer_chart(study: Study, measure: str) -> Chart:
     regimes, epsilon = list(study.regimes), study.recipe.attacker.epsilon
     modes = {
         "transferred": "Transferred: made against the baseline",
@@ -176,9 +176,10 @@ def exchange_chart(study: Study, measure: str) -> Chart:
     panels, axes, rows = Panels(list(modes.values()), 2, 0.05), [], []
 
     def row(regime: str, mode: str) -> dict[str, Estimate]:
-        found = {"Clean": exchange_values(study, regime, "clean", "", measure)}
+        found = {"Clean": recipe_attack_values(study, regime, "clean", "", measure)}
         found |= {
-            words.title(a): exchange_values(study, regime, mode, a, measure) for a in RECIPE_ATTACKS
+            words.title(a): recipe_attack_values(study, regime, mode, a, measure)
+            for a in RECIPE_ATTACKS
         }
         if (mode, measure) == ("adaptive", "accuracy"):
             found["Audit"] = attacked_scores(study, regime, epsilon).accuracy
@@ -213,7 +214,7 @@ def exchange_chart(study: Study, measure: str) -> Chart:
         34 * len(regimes), axes, named_axis([*map(words.title, regimes)], down=True)
     )
     return Chart(
-        f"{EXCHANGE_MEASURES[measure]}, transferred and adaptive",
+        f"{TRANSFER_MEASURES[measure]}, transferred and adaptive",
         caption,
         with_margins(rows),
         drawn,
@@ -227,7 +228,7 @@ def unseen_chart(study: Study, epsilon: float) -> Chart:
     def counts(regime: str, unseen: bool) -> Array:
         pairs = [
             (c.band.worst, c.unseen)
-            for c in study.over_seeds(Curve, "curve", regime)
+            for c in study.over_seeds(AuditCurve, "curve", regime)
             if c.unseen is not None
         ]
         return np.array([new if unseen else whole - new for whole, new in pairs])

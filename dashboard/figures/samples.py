@@ -9,8 +9,8 @@ from core.explain.projection import Projection
 from core.metrics import Estimate, share
 from core.models.regimes import ADDITIONS, REGIMES
 from core.records import Array
-from core.studies.additions import Spread
-from core.studies.detectors import Model
+from core.studies.pieces.additions import AddedSummary
+from core.studies.pieces.models import Model
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -33,14 +33,14 @@ _FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}
 _REGIME_OF = {"cf": "cf-aug"}  # whose colour and name a kind of row takes
 
 
-def spreads(study: Study) -> dict[str, list[Spread]]:
+def added_summaries(study: Study) -> dict[str, list[AddedSummary]]:
     """For each kind of added row, its summary for each seed."""
     seeds = {
         kind: max((n for name, n in study.regimes.items() if kind in REGIMES[name].adds), default=0)
         for kind in ADDITIONS
     }
     return {
-        kind: [study.piece(Spread, "spread", kind, seed) for seed in range(count)]
+        kind: [study.piece(AddedSummary, "spread", kind, seed) for seed in range(count)]
         for kind, count in seeds.items()
         if count
     }
@@ -48,19 +48,21 @@ def spreads(study: Study) -> dict[str, list[Spread]]:
 
 def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Chart:
     original, colours = study.piece(Projection, "projection"), class_colours(study.schema)
-    added = {f"{ADDITIONS[kind]} rows": pieces[0] for kind, pieces in spreads(study).items()}
-    sets: dict[str, Projection | Spread] = {"Original rows": original, **added}
+    added = {
+        f"{ADDITIONS[kind]} rows": pieces[0] for kind, pieces in added_summaries(study).items()
+    }
+    sets: dict[str, Projection | AddedSummary] = {"Original rows": original, **added}
     panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
     names, tables = np.array(study.schema.classes), []
     everything = np.concatenate([each.points for each in sets.values()])
     low, high = everything.min(0) - 0.1, everything.max(0) + 0.1
 
-    def dots(rows: Projection | Spread, chosen: Array, colour: str, cells: int) -> Trace:
+    def dots(rows: Projection | AddedSummary, chosen: Array, colour: str, cells: int) -> Trace:
         """One point a cell of a fine grid: others would lie under it, and slow the page."""
         index = np.flatnonzero(chosen)
         grid = np.rint((rows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
         index = index[np.unique(grid, axis=0, return_index=True)[1]]
-        source = rows.source if isinstance(rows, Spread) else rows.shown
+        source = rows.source if isinstance(rows, AddedSummary) else rows.shown
         return line(
             rows.points[index, 0],
             rows.points[index, 1],
@@ -75,7 +77,7 @@ def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Cha
 
     for panel, (title, rows) in enumerate(sets.items()):
         kept = np.isin(rows.y, list(classes))
-        if isinstance(rows, Spread):
+        if isinstance(rows, AddedSummary):
             panels.add(
                 panel, dots(original, np.isin(original.y, list(classes)), faded(GREY, 0.2), 50)
             )
@@ -105,7 +107,7 @@ def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Cha
 
 
 def displacement_chart(study: Study) -> Chart:
-    found = {_REGIME_OF.get(kind, kind): pieces for kind, pieces in spreads(study).items()}
+    found = {_REGIME_OF.get(kind, kind): pieces for kind, pieces in added_summaries(study).items()}
 
     def measure(name: str, field: str, spec: str) -> Measure:
         return Measure(
@@ -144,7 +146,7 @@ def rows_table(study: Study) -> Chart:
 
 
 def yield_table(study: Study) -> Chart:
-    pieces, available = spreads(study)["cf"], np.array(study.manifest.class_counts["train"])
+    pieces, available = added_summaries(study)["cf"], np.array(study.manifest.class_counts["train"])
     made = np.array([[*piece.made, piece.made.sum()] for piece in pieces])
     shares = share(made, np.array([*available, available.sum()]))
     rows = [

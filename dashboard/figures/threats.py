@@ -6,9 +6,9 @@ import pandas as pd
 from core.attacks.shaping import PADDED
 from core.attacks.threats import THREATS
 from core.metrics import share
-from core.studies.scoring import Shaping
+from core.studies.pieces.scoring import ShapingGrid
+from core.studies.results.scores import accuracy_by_threat, clean_scores
 from core.studies.store import Study
-from core.studies.summary import accuracy_by_threat, clean_scores
 from dashboard import words
 from dashboard.figures.base import (
     GREY,
@@ -80,7 +80,7 @@ def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
     )
     chosen = slice(None) if label is None else slice(label, label + 1)
     for panel, regime in enumerate(study.regimes):
-        pieces = study.over_seeds(Shaping, "shaping", regime)
+        pieces = study.over_seeds(ShapingGrid, "shaping", regime)
         pads, slows = pieces[0].pads, pieces[0].slows
         by_class = np.mean([share(p.evaded[packets], p.support) for p in pieces], 0)
         rates = np.mean(

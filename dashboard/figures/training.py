@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from core.models.tuning import Trial, best_trial
-from core.studies.detectors import Model
+from core.studies.pieces.models import Model
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import BLUE, GREY, Chart, Panels, axis, colour_of, figure, line

@@ -5,15 +5,22 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
-from core.attacks.aims import GOALS
 from core.attacks.catalog import ATTACKS
+from core.attacks.criteria import GOALS
 from core.attacks.shaping import PADDED, PADS, SLOWS
 from core.attacks.threats import THREATS
 from core.models.regimes import REGIMES
-from core.studies.attacking import ATTACK_TITLES, LABELS, SHAPING, Order, Outcome, attack
-from core.studies.auditing import audit
-from core.studies.lab import Lab
-from core.studies.scoring import ATTACKED_ROWS
+from core.studies.live.attack import (
+    ATTACK_TITLES,
+    LABELS,
+    SHAPING,
+    AttackOutcome,
+    AttackRequest,
+    attack,
+)
+from core.studies.live.audit import audit
+from core.studies.live.lab import Lab
+from core.studies.pieces.scoring import ATTACKED_ROWS
 from core.studies.store import Study
 from dashboard import words
 from dashboard.widgets.page import choice, controls, md, regime_choice, switch, toggle, warn
@@ -29,25 +36,27 @@ def threat_choice(study: Study) -> str:
     return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
 
 
-def attack_controls(lab: Lab, epsilon: float) -> Outcome | None:
+def attack_controls(lab: Lab, epsilon: float) -> AttackOutcome | None:
     """Draw the controls, and return this study's latest outcome, if there is one."""
     with controls():
-        order = _order(lab, epsilon)
+        request = _request(lab, epsilon)
         clicked = st.button("Run attack", type="primary", icon=":material/bolt:")
     asked, outcome = st.session_state.get("_attack", (None, None))
     if asked is None or asked[0] is not lab.study:
         outcome = None
-    follows = outcome is not None and order.attack in _QUICK and not REGIMES[order.regime].classical
-    if clicked or (follows and asked[1] != order):
+    follows = (
+        outcome is not None and request.attack in _QUICK and not REGIMES[request.regime].classical
+    )
+    if clicked or (follows and asked[1] != request):
         with st.spinner("Attacking"):
-            outcome = attack(lab, order)
-        st.session_state["_attack"] = (lab.study, order), outcome
-    elif outcome is not None and asked[1] != order:
+            outcome = attack(lab, request)
+        st.session_state["_attack"] = (lab.study, request), outcome
+    elif outcome is not None and asked[1] != request:
         st.info("The result below is of the earlier settings. Run the attack to renew it.")
     return outcome
 
 
-def _order(lab: Lab, epsilon: float) -> Order:
+def _request(lab: Lab, epsilon: float) -> AttackRequest:
     study = lab.study
     regime = regime_choice(study.regimes, label="Model")
     names = {
@@ -63,7 +72,7 @@ def _order(lab: Lab, epsilon: float) -> Order:
         slow = choice(
             "Slow-down, up to", {s: f"×{s:g}" for s in SLOWS}, "slow", default=4.0, width=130
         )
-        return Order(
+        return AttackRequest(
             regime, name, rows=most, pad=pad, slow=slow, packets=choice("Padded", PADDED, "padded")
         )
     kind, threat = ATTACKS[name], threat_choice(study)
@@ -97,7 +106,7 @@ def _order(lab: Lab, epsilon: float) -> Order:
         if name in ("fgsm", "pgd"):
             loss = switch("Loss", {"cross-entropy": "Cross-entropy", "margin": "Margin"}, "loss")
         bounded = kind.has_radius or toggle("Count only successes within epsilon", "within")
-    return Order(
+    return AttackRequest(
         regime,
         name,
         epsilon if bounded else None,
@@ -111,23 +120,23 @@ def _order(lab: Lab, epsilon: float) -> Order:
     )
 
 
-def art_button(outcome: Outcome) -> bool:
-    order = outcome.order
+def art_button(outcome: AttackOutcome) -> bool:
+    request = outcome.request
     has_twin = (
-        order.attack in _QUICK
-        and order.loss == "cross-entropy"
-        and (order.attack != "deepfool" or order.goal == "mistake")
+        request.attack in _QUICK
+        and request.loss == "cross-entropy"
+        and (request.attack != "deepfool" or request.goal == "mistake")
     )
     tip = "Run the same attack with the Adversarial Robustness Toolbox, before the same judge."
     return has_twin and st.button("Check with ART", help=tip, icon=":material/fact_check:")
 
 
-def check_with_art(lab: Lab, outcome: Outcome) -> None:
-    order = outcome.order
+def check_with_art(lab: Lab, outcome: AttackOutcome) -> None:
+    request = outcome.request
     with st.spinner("Running ART"):
-        if order.attack == "deepfool" and len(outcome.clean) > _ART_ROWS:
-            outcome = attack(lab, replace(order, rows=_ART_ROWS))
-        theirs = attack(lab, replace(outcome.order, engine="art"))
+        if request.attack == "deepfool" and len(outcome.clean) > _ART_ROWS:
+            outcome = attack(lab, replace(request, rows=_ART_ROWS))
+        theirs = attack(lab, replace(outcome.request, engine="art"))
     same = np.mean(theirs.verdict.predicted == outcome.verdict.predicted)
     st.info(
         f"On {len(theirs.clean):,} flows ART leaves {words.percent(float(theirs.after.accuracy))} "

@@ -3,11 +3,11 @@
 import numpy as np
 import streamlit as st
 
-from core.data.validity import Validity
+from core.data.rules.validity import Validity
 from core.errors import HardsightError
-from core.studies.attacking import Outcome
-from core.studies.inspecting import FILTERS, Flow, flow_at, matching_flows
-from core.studies.lab import Lab
+from core.studies.live.attack import AttackOutcome
+from core.studies.live.flow import FILTERS, Flow, flow_at, matching_flows
+from core.studies.live.lab import Lab
 from dashboard.widgets import view
 from dashboard.widgets.history import open_page
 from dashboard.widgets.page import choice, counter, md, warn
@@ -25,11 +25,11 @@ def inspect_training_flow(position: int) -> None:
     _open({"among": "train", "flow": position + 1})
 
 
-def inspect_attacked(lab: Lab, outcome: Outcome, row: int) -> None:
+def inspect_attacked(lab: Lab, outcome: AttackOutcome, row: int) -> None:
     position = int(outcome.positions[row])
     flow = flow_at(lab, "test", position).with_row(outcome.verdict.flows(outcome.encoder)[row])
     edits = _edit_params(_flow_name(lab, "test", position), flow)
-    _open({"regime": outcome.order.regime, "among": "all", "flow": position + 1, **edits})
+    _open({"regime": outcome.request.regime, "among": "all", "flow": position + 1, **edits})
 
 
 def choose_flow(lab: Lab, regime: str) -> tuple[str, int] | None:

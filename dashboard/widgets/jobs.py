@@ -4,9 +4,9 @@ import time
 
 import streamlit as st
 
-from core.studies import jobs
-from core.studies.jobs import Job
 from core.studies.request import Request
+from core.studies.running import jobs
+from core.studies.running.jobs import Job
 from core.studies.store import study_folders
 from dashboard import sharing
 from dashboard.navigation import HOME

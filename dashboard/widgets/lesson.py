@@ -8,16 +8,16 @@ from collections.abc import Callable
 import numpy as np
 
 from core.models.regimes import BASELINE
-from core.studies.inspecting import flow_at
-from core.studies.lab import Lab
-from core.studies.plane import evading_flows, plane_through
-from core.studies.summary import (
+from core.studies.live.flow import flow_at
+from core.studies.live.lab import Lab
+from core.studies.live.plane import evading_flows, plane_through
+from core.studies.results.scores import (
     attacked_scores,
     clean_scores,
-    exchange_values,
     first_seed,
     proven,
     radii,
+    recipe_attack_values,
     rows_used,
 )
 from dashboard import answers
@@ -97,7 +97,7 @@ def seems_to_work(lab: Lab) -> Step:
         f"{PREFIX}made",
     )
     transferred, adaptive = (
-        exchange_values(study, "pgd", each, "pgd", "accuracy").mean()
+        recipe_attack_values(study, "pgd", each, "pgd", "accuracy").mean()
         for each in ("transferred", "adaptive")
     )
     text = (
@@ -111,7 +111,7 @@ def seems_to_work(lab: Lab) -> Step:
         Measure("Clean accuracy", lambda regime: clean_scores(study, regime).accuracy),
         Measure(
             f"Accuracy under {mode} PGD",
-            lambda regime: exchange_values(study, regime, mode, "pgd", "accuracy"),
+            lambda regime: recipe_attack_values(study, regime, mode, "pgd", "accuracy"),
         ),
     ]
     return text, by_regime(

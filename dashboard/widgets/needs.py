@@ -6,10 +6,10 @@ from itertools import chain, count
 
 import streamlit as st
 
-from core.data.builtin import BUILT_IN
+from core.data.builtin.sources import MissingDataError
+from core.data.builtin.table import BUILT_IN
 from core.data.catalog import list_datasets
-from core.data.sources import MissingDataError
-from core.studies.lab import Lab, open_lab
+from core.studies.live.lab import Lab, open_lab
 from core.studies.request import Request
 from core.studies.store import Study
 from dashboard import sharing

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from core.data.catalog import load_dataset
-from core.data.imported import imported_folders
+from core.data.importing.stored import imported_folders
 from core.errors import HardsightError
-from core.studies.facts import Facts
 from core.studies.recipes import DEFAULT_RECIPE
+from core.studies.results.facts import DatasetFacts
 from core.studies.store import Study, own_mark
 from dashboard import sharing
 
@@ -34,7 +34,7 @@ def is_of_earlier_data(study: Study) -> bool:
     return rows_digest != study.manifest.rows_digest
 
 
-def imported_facts(name: str) -> Facts:
+def imported_facts(name: str) -> DatasetFacts:
     facts, _ = _described(name, _written(name))
     return facts
 
@@ -51,7 +51,7 @@ def _written(name: str) -> int:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _described(name: str, written: int) -> tuple[Facts, str]:
+def _described(name: str, written: int) -> tuple[DatasetFacts, str]:
     """The dataset's facts and its rows' digest, kept for as long as `written` stays the same."""
     dataset = load_dataset(name)
-    return Facts.of_dataset(dataset), dataset.rows_digest
+    return DatasetFacts.of_dataset(dataset), dataset.rows_digest

@@ -9,8 +9,8 @@ import streamlit as st
 from core.data.catalog import list_datasets
 from core.data.dataset import About
 from core.records import DamagedError
+from core.studies.results.scores import radii
 from core.studies.store import Study
-from core.studies.summary import radii
 from dashboard import sharing, words
 from dashboard.widgets import origins, view
 from dashboard.widgets.page import md, slider, warn

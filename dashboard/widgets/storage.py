@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.data.imported import delete_dataset, imported_folders
+from core.data.importing.stored import delete_dataset, imported_folders
 from core.errors import HardsightError, describe
 from core.files import disk_use
 from core.studies.store import delete_study, reference_folder, study_folders

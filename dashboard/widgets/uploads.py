@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 import pandas as pd
 import streamlit as st
 
-from core.data.imported import save_imported
-from core.data.own import importing
-from core.data.own.gathering import Gathered, gather
+from core.data.importing import drafting as importing
+from core.data.importing.gathering import Gathered, gather
+from core.data.importing.stored import save_imported
 from core.data.schema import Feature, Schema
-from core.studies.facts import Facts
-from core.studies.scoring import BUDGETS
-from core.studies.screening import Tally, score_file
+from core.studies.live.score_file import Tally, score_file
+from core.studies.pieces.scoring import BUDGETS
+from core.studies.results.facts import DatasetFacts
 from core.studies.store import Study
 from dashboard import sharing, words
 from dashboard.figures import datasets as figures
@@ -101,7 +101,9 @@ def import_form() -> None:
     )
     draft = _kept("_draft", (found, choices), lambda: importing.make_draft(name, found, choices))
     schema = _schema_editor(draft.schema, upload)
-    facts = _kept("_preview", (draft, schema), lambda: Facts.of_dataset(draft.dataset(schema)))
+    facts = _kept(
+        "_preview", (draft, schema), lambda: DatasetFacts.of_dataset(draft.dataset(schema))
+    )
     warn(facts.about.warnings)
     if st.button("Save the dataset", type="primary", icon=":material/save:"):
         save_imported(replace(draft, about=replace(draft.about, name=name, title=name)), schema)

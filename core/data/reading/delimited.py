@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from core.data import nsl_kdd
+from core.data.formats import nsl_kdd
 from core.data.reading import limits, names
 from core.data.reading.cells import decimal_mark
 from core.data.reading.table import TOTAL, Chunk, Table

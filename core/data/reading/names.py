@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.data import cicflowmeter
+from core.data.formats import cicflowmeter
 
 _LEAST_CIC_COLUMNS = 12
 

@@ -11,9 +11,6 @@ from core.data.splits import VALIDATION_SHARE
 from core.explain.ranks import ranks
 from core.models.regimes import BASELINE, REGIMES, title
 from core.records import Array
-from core.studies import rank_shifts
-from core.studies.additions import Spread
-from core.studies.detectors import Model
 from core.studies.papers.checks import (
     CLAIM_RULE,
     SCORE_TOLERANCE,
@@ -26,8 +23,11 @@ from core.studies.papers.checks import (
     published,
     shared,
 )
+from core.studies.pieces.additions import AddedSummary
+from core.studies.pieces.models import Model
+from core.studies.results import importances as rank_shifts
+from core.studies.results.scores import clean_scores
 from core.studies.store import Study
-from core.studies.summary import clean_scores
 
 COLUMNS = (BASELINE, "fgsm", "pgd", "cf-aug")
 READINGS = (
@@ -150,7 +150,7 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
         kind = REGIMES[regime].adds[0]
         return np.array(
             [
-                study.piece(Spread, "spread", kind, seed).displacement
+                study.piece(AddedSummary, "spread", kind, seed).displacement
                 for seed in range(study.regimes[regime])
             ]
         )

@@ -23,9 +23,9 @@ from core.studies.papers.checks import (
     published,
     shared,
 )
-from core.studies.scoring import RECIPE_ATTACKS, Exchange
+from core.studies.pieces.scoring import RECIPE_ATTACKS, RecipeAttacks
+from core.studies.results.scores import clean_scores, recipe_attack_values
 from core.studies.store import Study
-from core.studies.summary import clean_scores, exchange_values
 
 MODES = ("transferred", "adaptive")
 CLASSICAL = ("decision-tree", "random-forest", "linear-svm")
@@ -84,7 +84,7 @@ def _table4(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
         ours = {
             "accuracy": scores.accuracy,
             "f1": scores.weighted_f1,
-            "auc": exchange_values(study, regime, "clean", "", "hard_auc"),
+            "auc": recipe_attack_values(study, regime, "clean", "", "hard_auc"),
         }
         return near(ours[name], theirs, SCORE_TOLERANCE)
 
@@ -98,7 +98,7 @@ def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
     for attack, row in paper["table5"].items():
         pieces = [
             piece.perturbations[attack]
-            for piece in study.over_seeds(Exchange, "exchange", BASELINE)
+            for piece in study.over_seeds(RecipeAttacks, "exchange", BASELINE)
         ]
         ours = np.array(
             [((p.participation > 0).sum(), p.participation.sum(), p.mean_change) for p in pieces]
@@ -119,7 +119,7 @@ def _participation(study: Study, attack: str) -> Array:
     return np.mean(
         [
             p.perturbations[attack].participation
-            for p in study.over_seeds(Exchange, "exchange", BASELINE)
+            for p in study.over_seeds(RecipeAttacks, "exchange", BASELINE)
         ],
         0,
     )
@@ -138,7 +138,7 @@ def _under_attack(
 
     def compare(regime: str, mode: str, attack: str, theirs: float) -> Any:
         return near(
-            scale * exchange_values(study, regime, mode, attack, measure), theirs, tolerance
+            scale * recipe_attack_values(study, regime, mode, attack, measure), theirs, tolerance
         )
 
     for regime, row in table.items():
@@ -190,8 +190,8 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
             return beats(
                 {
                     f"{name(*a)} − {name(*b)}": (
-                        exchange_values(study, *a, measure),
-                        exchange_values(study, *b, measure),
+                        recipe_attack_values(study, *a, measure),
+                        recipe_attack_values(study, *b, measure),
                     )
                     for a, b in pairs
                 }
@@ -206,7 +206,7 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
         )
 
     def unmoved(mode: str) -> Any:
-        return near(exchange_values(study, "pgd", mode, "fgsm", "change"), 0.0, _POINTS / 100)
+        return near(recipe_attack_values(study, "pgd", mode, "fgsm", "change"), 0.0, _POINTS / 100)
 
     def everywhere() -> tuple[str, bool, str]:
         shares = _participation(study, "pgd")[

@@ -1,0 +1,1 @@
+"""The audit: the worst of many attacks, with proofs as the other bound."""

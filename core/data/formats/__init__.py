@@ -1,0 +1,1 @@
+"""The features and rules of each flow format that is known."""

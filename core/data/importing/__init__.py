@@ -1,0 +1,1 @@
+"""From a user's labelled flows to a stored dataset."""

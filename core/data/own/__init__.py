@@ -1,1 +1,0 @@
-"""From a user's labelled files to a dataset."""

@@ -1,0 +1,1 @@
+"""Rules that real flows obey, and keeping changed rows true to them."""

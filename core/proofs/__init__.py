@@ -1,0 +1,1 @@
+"""Provers: what no change within a box can do to a verdict."""

@@ -1,0 +1,136 @@
+"""Proofs: lower bounds on how far one class's logit stays above each other's within a box.
+
+Interval bounds follow Gowal et al. (2018), linear bounds CROWN (Zhang et al., 2018).
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from core.attacks.gradient import restrict
+from core.attacks.threats import Threat
+from core.blocks import BLOCK, stack_blocks
+from core.compiled import Compiled, Tensor, tf
+from core.data.encoding import Rows
+from core.detector import Layers
+from core.records import Array
+
+SLACK = 1e-3  # a bound must clear this: more than float32 rounding can take from a logit
+_LINEAR_BLOCK = 64  # a row holds a matrix of slopes; these must stay in the cache
+_Span = tuple[Tensor, Tensor]  # centre and half-width
+
+
+def _centred(layers: Layers, x: Tensor, low: Tensor, high: Tensor) -> tuple[Layers, Tensor]:
+    """The network as a function of the offset from the box's centre, and the box's half-width."""
+    (weights, bias), *rest = restrict(layers, x, tf.shape(low)[1])
+    return [(weights, bias + tf.matmul((low + high) / 2, weights)), *rest], (high - low) / 2
+
+
+def _margin_layer(layer: tuple[Tensor, Tensor], y: Tensor) -> tuple[Tensor, Tensor]:
+    """The last layer turned into logit `y` less each logit: (rows, classes, inputs), and bias."""
+    weights, bias = tf.transpose(layer[0]), layer[1]
+    if len(bias.shape) == 1:
+        bias = bias + tf.zeros_like(y, tf.float32)[:, None]
+    own = tf.gather(bias, y, batch_dims=1)[:, None]
+    return tf.gather(weights, y)[:, None] - weights, own - bias
+
+
+def _through_relu(centre: Tensor, half: Tensor) -> _Span:
+    low, high = tf.nn.relu(centre - half), tf.nn.relu(centre + half)
+    return (low + high) / 2, (high - low) / 2
+
+
+def _through(layer: tuple[Tensor, Tensor], centre: Tensor, half: Tensor) -> _Span:
+    return tf.matmul(centre, layer[0]) + layer[1], tf.matmul(half, tf.abs(layer[0]))
+
+
+def interval_margins(layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tensor) -> Tensor:
+    """(rows, classes) lower bounds by intervals alone. Training calls this in its own graph."""
+    layers, half = _centred(layers, x, low, high)
+    span = tf.zeros_like(half), half
+    for index, layer in enumerate(layers[:-1]):
+        span = _through(layer, *span) if index else (layer[1], tf.matmul(half, tf.abs(layer[0])))
+        span = _through_relu(*span)
+    slopes, bias = _margin_layer(layers[-1], y)
+    return bias + tf.reduce_sum(slopes * span[0][:, None] - tf.abs(slopes) * span[1][:, None], 2)
+
+
+def _relax(low: Tensor, high: Tensor, bias: Tensor) -> tuple[Tensor, ...]:
+    """Two lines about a ReLU whose input, `bias` included, lies in [low, high].
+
+    Returns the lower line's slope and its value at `bias`, then what the upper line adds to each.
+    """
+    low, high = tf.minimum(low, 0.0), tf.maximum(high, 0.0)
+    lower, upper = tf.cast(high > -low, tf.float32), tf.math.divide_no_nan(high, high - low)
+    extra = upper - lower
+    return lower[:, None], lower * bias, extra[:, None], extra * bias - low * upper
+
+
+def _lowest(
+    slopes: Tensor, bound: Tensor, layers: Layers, lines: list[tuple[Tensor, ...]], half: Tensor
+) -> Tensor:
+    """A lower bound of `slopes` times the output of the ReLU after `layers`, plus `bound`.
+
+    `slopes` is (rows, bounds, units), or (bounds, units) if all rows share it.
+    """
+
+    def dot(slopes: Tensor, values: Tensor) -> Tensor:
+        if len(slopes.shape) == 2:
+            return tf.matmul(values, slopes, transpose_b=True)
+        return tf.linalg.matvec(slopes, values)
+
+    for (weights, _), (slope, value, more, lift) in zip(layers[::-1], lines[::-1], strict=True):
+        negative = tf.minimum(slopes, 0.0)  # these terms need the upper line
+        bound += dot(slopes, value) + dot(negative, lift)
+        if len(slopes.shape) == 2 and len(layers) == 1:
+            # The same product, with the row's lines applied to the narrow first layer.
+            turned = tf.matmul(weights * slope, slopes, transpose_b=True)
+            turned += tf.matmul(weights * more, negative, transpose_b=True)
+            return bound - tf.reduce_sum(tf.abs(turned) * half[:, :, None], 1)
+        slopes = tf.matmul(slopes * slope + negative * more, weights, transpose_b=True)
+    return bound - dot(tf.abs(slopes), half)
+
+
+def linear_margins(layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tensor) -> Tensor:
+    layers, half = _centred(layers, x, low, high)
+    lines: list[tuple[Tensor, ...]] = []
+    for index, (weights, bias) in enumerate(layers[:-1]):
+        if index == 0:
+            centre, spread = bias, tf.matmul(half, tf.abs(weights))
+            least, most = centre - spread, centre + spread
+        else:
+            span = _through_relu((least + most) / 2, (most - least) / 2)
+            centre, spread = _through((weights, bias), *span)
+            both = tf.transpose(tf.concat([weights, -weights], 1))
+            found = _lowest(both, tf.concat([bias, -bias], 0), layers[:index], lines, half)
+            lower, negated_upper = tf.split(found, 2, 1)
+            least = tf.maximum(centre - spread, lower)
+            most = tf.minimum(centre + spread, -negated_upper)
+        lines.append(_relax(least, most, bias))
+    return _lowest(*_margin_layer(layers[-1], y), layers[:-1], lines, half)
+
+
+_intervals = Compiled(interval_margins)
+compiled_linear = Compiled(linear_margins)
+
+
+def leads(
+    layers: Layers, threat: Threat, source: Rows, y: Array, epsilon: float | Array, linear: bool
+) -> Array:
+    """(rows, classes): how far logit `y` provably stays above each other; infinite at `y`."""
+    radii, y = np.broadcast_to(epsilon, len(source)), y.astype(np.int32)
+
+    def block(part: slice) -> Array:
+        region = threat.region(source[part], radii[part])
+        bound = compiled_linear if linear else _intervals
+        return bound(layers, region.source.x, *region.box, y[part])
+
+    found = stack_blocks(block, len(source), _LINEAR_BLOCK if linear else BLOCK)
+    return np.where(np.eye(found.shape[1], dtype=bool)[y], np.inf, found)
+
+
+def linear_cost(layers: Layers, width: int) -> int:
+    """About how many multiplications the linear bound of one row takes."""
+    sizes = [width, *(len(bias) for _, bias in layers)]
+    products = np.cumsum([0, *(a * b for a, b in pairwise(sizes))])
+    return int(sum(2 * size * below for size, below in zip(sizes[1:], products, strict=False)))

@@ -1,0 +1,1 @@
+"""What is computed on request, from a study's models and rows."""

@@ -1,0 +1,193 @@
+"""One flow at a time: finding it, and what each detector makes of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.attacks.counterfactuals import Counterfactuals, find_counterfactuals
+from core.attacks.threats import Threat
+from core.audit.radius import Radii, flip_radii
+from core.data.encoding import Rows
+from core.data.rules.validity import Validity
+from core.errors import HardsightError, choose
+from core.explain import local
+from core.models.regimes import REGIMES
+from core.records import Array
+from core.studies.live.lab import Lab
+
+FILTERS = {
+    "missed": "Missed attacks",
+    "false": "False alarms",
+    "disagree": "Regimes disagree",
+    "alerts": "Alerts",
+    "all": "All test flows",
+}
+
+
+def matching_flows(lab: Lab, regime: str, wanted: str | tuple[int, int]) -> Array:
+    """Positions of the test flows in one of `FILTERS`, or in a confusion cell (true, predicted)."""
+    y, predicted, benign = lab.test.y, lab.verdicts(regime), lab.study.schema.benign_index
+    if isinstance(wanted, tuple):
+        return np.flatnonzero((y == wanted[0]) & (predicted == wanted[1]))
+    if wanted == "disagree":
+        networks = [name for name in lab.study.regimes if not REGIMES[name].classical]
+        return np.flatnonzero(np.any([lab.verdicts(name) != predicted for name in networks], 0))
+    masks = {
+        "missed": (y != benign) & (predicted == benign),
+        "false": (y == benign) & (predicted != benign),
+        "alerts": predicted != benign,
+    }
+    return np.flatnonzero(masks.get(wanted, np.ones(len(y), bool)))
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    lab: Lab
+    raw: Array  # (features,)
+    y: int
+    source: "Flow | None" = None  # the dataset's flow, if this one is an edit of it
+
+    @property
+    def original(self) -> "Flow":
+        return self.source or self
+
+    @cached_property
+    def editable(self) -> list[str]:
+        """The model's inputs, and the other features that inputs derive from."""
+        features = self.lab.study.schema.features
+        drivers = self._validity.drivers
+        return [f.name for f, drives in zip(features, drivers, strict=True) if f.modelled or drives]
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(
+            self.raw[None], self.lab.study.encoder.encode(self.raw[None]), np.array([self.y])
+        )
+
+    def value(self, name: str) -> float | str:
+        schema = self.lab.study.schema
+        value = float(self.raw[schema.position[name]])
+        return schema[name].categories[int(value)] if schema[name].kind == "categorical" else value
+
+    def with_row(self, raw: Array) -> "Flow":
+        return Flow(self.lab, raw, self.y, self.original)
+
+    def edited(self, name: str, value: float | str) -> "Flow":
+        """With one feature set to a number or a category. What derives from it follows."""
+        with np.errstate(all="ignore"):
+            [raw] = self._with_values(name, np.array([self._number(name, value)]))
+        if not np.isfinite(raw).all():
+            raise HardsightError(f"{name} cannot be {value}: a value would not be a finite number.")
+        return self.with_row(raw)
+
+    def check(self, name: str, value: float | str) -> None:
+        """Raise unless the feature can take the value. The dataset's own value always passes."""
+        schema = self.lab.study.schema
+        index = schema.position[name]
+        number = self._number(name, value)
+        if schema[name].kind == "categorical" or number == self.original.raw[index]:
+            return
+        low = schema.lows[index]
+        high = schema.highs[index]
+        whole = schema[name].kind != "continuous"
+        if not low <= number <= high or (whole and number % 1):
+            allowed = f"{'a whole number' if whole else 'a number'}{_range_in_words(low, high)}"
+            raise HardsightError(f"{name} must be {allowed}, not {number:.15g}.")
+
+    def edits(self) -> dict[str, float | str]:
+        """The values that make this flow of the original, when they are set in this order."""
+        schema = self.lab.study.schema
+        replayed = self.original
+        edits = {}
+        for index in np.argsort(self._validity.derived, kind="stable"):
+            if replayed.raw[index] != self.raw[index]:
+                name = schema.names[index]
+                edits[name] = self.value(name)
+                replayed = replayed.edited(name, edits[name])
+        return edits
+
+    def probabilities(self, regime: str) -> Array:
+        return self.lab.detector(regime).probabilities(self.rows.x)[0]
+
+    def verdict(self, regime: str) -> int:
+        return int(self.probabilities(regime).argmax())
+
+    def attribution(self, regime: str, method: str) -> local.Attribution:
+        """By "shap" or "break-down", for the class that the regime gives the flow."""
+        explain = local.local_shap if method == "shap" else local.break_down
+        model, encoder = self.lab.detector(regime), self.lab.study.encoder
+        return explain(model, encoder, self.lab.background, self.raw, self.verdict(regime))
+
+    def profile(self, regime: str, name: str) -> tuple[Array, Array]:
+        """Values of one feature, and the probabilities (values, classes) that each would give."""
+        encoder = self.lab.study.encoder
+        values = local.profile_values(encoder, self.raw, name)
+        x = encoder.encode(self._with_values(name, values))
+        return values, self.lab.detector(regime).probabilities(x)
+
+    def counterfactual(self, regime: str) -> Counterfactuals:
+        """Only for a network."""
+        study = self.lab.study
+        return find_counterfactuals(
+            self.lab.detector(regime), study.encoder, self.rows, study.recipe.counterfactual_limit
+        )
+
+    def nearest_change(self, regime: str) -> tuple[dict[str, float], "Flow"] | None:
+        """The counterfactual as values to type in, and the flow that they make. They have the
+        fewest digits that still give its verdict. Only for a network."""
+        found = self.counterfactual(regime)
+        if not found.found[0]:
+            return None
+        names = self.lab.study.schema.names
+        moved = np.flatnonzero((found.raw[0] != self.raw) & ~self._validity.derived)
+        exact = {names[i]: float(found.raw[0, i]) for i in moved if names[i] in self.editable}
+        for digits in range(3, 18):
+            values = {name: _rounded(value, digits) for name, value in exact.items()}
+            changed = self
+            for name, value in values.items():
+                changed = changed.edited(name, value)
+            if changed.verdict(regime) == found.predicted[0]:
+                return values, changed
+        return None
+
+    def radii(self, regime: str) -> Radii:
+        threat = Threat(self.lab.study.recipe.attacker.threat, self.lab.study.encoder)
+        return flip_radii(self.lab.detector(regime), threat, self.rows, self.lab.surrogate(regime))
+
+    @cached_property
+    def _validity(self) -> Validity:
+        return Validity(self.lab.study.schema, self.original.raw[None])
+
+    def _with_values(self, name: str, values: Array) -> Array:
+        return local.with_values(self.lab.study.schema, self.original.raw, self.raw, name, values)
+
+    def _number(self, name: str, value: float | str) -> float:
+        """A value as raw rows hold it."""
+        schema = self.lab.study.schema
+        feature = schema.features[choose(schema.position, name, "feature")]
+        if feature.kind == "categorical":
+            codes = {category: code for code, category in enumerate(feature.categories)}
+            return choose(codes, str(value), name)
+        try:
+            return float(value)
+        except ValueError as error:
+            raise HardsightError(f"{name} must be a number, not '{value}'.") from error
+
+
+def flow_at(lab: Lab, split: str, position: int) -> Flow:
+    flows = lab.dataset.splits[split]
+    return Flow(lab, flows.raw[position], int(flows.y[position]))
+
+
+def _rounded(value: float, digits: int) -> float:
+    """To `digits` significant digits, but never past the units."""
+    return float(round(value)) if abs(value) >= 10**digits else float(f"{value:.{digits}g}")
+
+
+def _range_in_words(low: float, high: float) -> str:
+    if np.isfinite(low) and np.isfinite(high):
+        return f" from {low:.15g} to {high:.15g}"
+    if np.isfinite(low):
+        return f" of at least {low:.15g}"
+    return f" of at most {high:.15g}" if np.isfinite(high) else ""

@@ -1,0 +1,74 @@
+"""A plane through one flow, spanned by an attack on it and its counterfactual."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.catalog import AttackSettings, run_attack
+from core.attacks.threats import Threat
+from core.models.regimes import BASELINE
+from core.records import Array
+from core.studies.live.flow import Flow
+from core.studies.live.lab import Lab
+
+_STEPS, _CELLS, _CANDIDATES = 10, 110, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Points are (along the attack, across it), in encoded L2 units from the flow."""
+
+    across: Array  # grid lines
+    along: Array
+    verdicts: dict[str, Array]  # regime -> classes (across, along)
+    box: Array  # the outline of where the plane meets the epsilon box
+    path: Array  # PGD's steps against the baseline; only its ends lie exactly on the plane
+    counterfactual: Array
+
+
+def evading_flows(lab: Lab, epsilon: float) -> Array:
+    """Test flows that the baseline gets right and PGD turns, attacks first, a class at a time."""
+    positions = lab.positions(_CANDIDATES)
+    rows, model = lab.test[positions], lab.detector(BASELINE)
+    threat = Threat(lab.study.recipe.attacker.threat, lab.study.encoder)
+    after, benign = (
+        run_attack(AttackSettings("pgd", epsilon), model, threat, rows).predicted,
+        lab.study.schema.benign_index,
+    )
+    turned = (model.scores(rows.x).argmax(1) == rows.y) & (after != rows.y)
+    turn = np.array([np.sum((rows.y[:i] == y) & turned[:i]) for i, y in enumerate(rows.y)])
+    return positions[np.lexsort((turn, after != benign, ~turned))]
+
+
+def plane_through(flow: Flow, regimes: list[str], epsilon: float) -> Plane:
+    lab, origin = flow.lab, flow.rows.x[0]
+    threat, model = (
+        Threat(lab.study.recipe.attacker.threat, lab.study.encoder),
+        lab.detector(BASELINE),
+    )
+    relative_step = AttackSettings("pgd", steps=_STEPS).ascent.first_step
+    steps = [
+        run_attack(
+            AttackSettings("pgd", epsilon, n, relative_step=relative_step), model, threat, flow.rows
+        ).x[0]
+        for n in range(1, _STEPS + 1)
+    ]
+    moves, nearest = (
+        np.array([origin, *steps]) - origin,
+        flow.counterfactual(BASELINE).x[0] - origin,
+    )
+    # The two unit vectors stand in if there is no attack or no counterfactual to span the plane.
+    spanning = [v for v in (moves[-1], nearest, *np.eye(2, len(origin))) if v.any()]
+    basis = np.linalg.qr(np.column_stack(spanning))[0][:, :2]
+    basis *= np.where([moves[-1] @ basis[:, 0], nearest @ basis[:, 1]] < np.zeros(2), -1, 1)
+    angles = np.linspace(0, 2 * np.pi, 721)
+    rays = np.column_stack([np.cos(angles), np.sin(angles)])
+    box = rays * epsilon / np.abs(rays @ basis.T).max(1, keepdims=True)
+    path, counterfactual = moves @ basis, nearest @ basis
+    marks = np.vstack([box, path, counterfactual])
+    low, high = marks.min(0), marks.max(0)
+    along, across = np.linspace(low - 0.2 * (high - low), high + 0.2 * (high - low), _CELLS).T
+    grid = np.stack(np.meshgrid(along, across), -1).reshape(-1, 2)
+    x = np.clip(origin + grid @ basis.T, 0, 1).astype(np.float32)
+    verdicts = {r: lab.detector(r).scores(x).argmax(1).reshape(_CELLS, _CELLS) for r in regimes}
+    return Plane(across, along, verdicts, box, path, counterfactual)

@@ -1,0 +1,107 @@
+"""Pieces about added rows: making them against the baseline, and summing them up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.attacks.catalog import run_attack
+from core.attacks.counterfactuals import find_counterfactuals
+from core.attacks.judge import judge, judge_flows
+from core.attacks.shaping import shape
+from core.attacks.threats import Threat
+from core.data.dataset import Flows
+from core.data.encoding import Encoder
+from core.explain.projection import Projection, fit_projection, sample_to_draw
+from core.records import Array, Record
+from core.studies.pieces.models import AddedRows, Model
+from core.studies.recipes import Attacker
+
+_MOST_PADDING, _MOST_SLOWING = 1024, 8
+
+
+@dataclass(frozen=True, eq=False)
+class AddedSummary(Record):
+    """Where one set of added rows lies. Means are over all of them, points are a sample."""
+
+    made: Array  # (classes,): rows by their source's class
+    displacement: float  # mean distance from the source on the two components
+    distance: float  # mean encoded L1 distance from the source
+    features_changed: float  # median
+    limit: float | None
+    starts: Array  # (sample, 2)
+    points: Array  # (sample, 2)
+    y: Array  # (sample,): the source's class
+    source: Array  # (sample,): its position among the training rows
+
+
+def add_attacked(
+    encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker, attack: str
+) -> AddedRows:
+    model, rows = baseline.detector(encoder, train), encoder.rows(train)
+    verdict = run_attack(attacker.plan(attack), model, Threat(attacker.threat, encoder), rows)
+    kept = (verdict.x != rows.x).any(1) if attack == "deepfool" else np.ones(len(rows), bool)
+    return AddedRows(verdict.x[kept], np.flatnonzero(kept), verdict.predicted[kept])
+
+
+def add_noise(encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker) -> AddedRows:
+    """FGSM with a coin in place of the gradient: as many rows, moved as far."""
+    threat, rows = Threat(attacker.threat, encoder), encoder.rows(train)
+    low, high = threat.region(rows, attacker.epsilon).box
+    coins = np.random.default_rng(baseline.seed).random(low.shape, np.float32) < 0.5
+    model = baseline.detector(encoder, train)
+    verdict = judge(model, threat, rows, np.where(coins, low, high), attacker.epsilon)
+    return AddedRows(verdict.x, np.arange(len(rows)), verdict.predicted)
+
+
+def add_shaped(encoder: Encoder, train: Flows, baseline: Model) -> AddedRows:
+    """Each attack flow twice, padded and slowed at random: once for each way of padding."""
+    source = np.tile(np.flatnonzero(train.y != encoder.schema.benign_index), 2)
+    random, rows = np.random.default_rng(baseline.seed), encoder.rows(train[source])
+    pad, slow = (most ** random.random(len(source)) for most in (_MOST_PADDING + 1, _MOST_SLOWING))
+    every_packet = np.repeat([False, True], len(source) // 2)
+    raw = shape(encoder.schema, rows.raw, np.floor(pad - 1), slow, every_packet)
+    verdict = judge_flows(baseline.detector(encoder, train), encoder, rows, raw)
+    return AddedRows(verdict.x, source, verdict.predicted)
+
+
+def add_counterfactuals(
+    encoder: Encoder, train: Flows, baseline: Model, limit: float, share: float | None
+) -> AddedRows:
+    model = baseline.detector(encoder, train)
+    made = find_counterfactuals(model, encoder, encoder.rows(train), limit)
+    if share is not None and made.found.mean() > share:
+        limit = float(np.sort(made.distance[made.found])[int(share * len(train))])
+    kept = made.found & (made.distance <= limit)
+    return AddedRows(made.x[kept], np.flatnonzero(kept), made.predicted[kept], limit)
+
+
+def project_training(encoder: Encoder, train: Flows) -> Projection:
+    return fit_projection(encoder.encode(train.raw), train.y)
+
+
+def summarise_added(
+    encoder: Encoder, train: Flows, projection: Projection, added: AddedRows, draw: bool
+) -> AddedSummary:
+    """With `draw`, keep a sample of points too."""
+    source = encoder.rows(train[added.source])
+    starts, points = projection.project(source.x), projection.project(added.x)
+    shown = sample_to_draw(source.y)[: None if draw else 0]
+    count = max(1, len(source))
+    changed = features_changed(encoder, source.x, added.x).sum(1)
+    return AddedSummary(
+        np.bincount(source.y, minlength=len(encoder.schema.classes)),
+        float(np.linalg.norm(points - starts, axis=1).sum() / count),
+        float(np.abs(added.x - source.x).sum(dtype=float) / count),
+        float(np.median(changed)) if len(changed) else 0.0,
+        added.limit,
+        starts[shown],
+        points[shown],
+        source.y[shown],
+        added.source[shown],
+    )
+
+
+def features_changed(encoder: Encoder, before: Array, after: Array) -> Array:
+    """A mask (rows, features); a one-hot group counts as one feature."""
+    moved = before != after
+    return np.column_stack([moved[:, group].any(1) for group in encoder.groups.values()])

@@ -1,0 +1,32 @@
+"""Pieces that explain a detector. They use training rows, on which its loss is meaningful."""
+
+from core.attacks.catalog import AttackSettings, run_attack
+from core.attacks.threats import Threat
+from core.data.dataset import Flows
+from core.data.encoding import Encoder
+from core.data.splits import stratified_sample
+from core.detector import affordable
+from core.explain.importance import Importance, permutation_importance
+from core.explain.shapley import Shapley, class_shapley
+from core.studies.pieces.models import Model
+
+IMPORTANCE_ROWS = 1000
+
+
+def explain_importance(
+    encoder: Encoder, train: Flows, model: Model, attack: tuple[str, float] | None = None
+) -> Importance:
+    """With `attack`, a threat model and a radius, the rows are first attacked by PGD."""
+    detector = model.detector(encoder, train)
+    rows = encoder.rows(train[stratified_sample(train.y, IMPORTANCE_ROWS, at_least=50)])
+    x = rows.x
+    if attack:
+        x = run_attack(
+            AttackSettings("pgd", attack[1]), detector, Threat(attack[0], encoder), rows
+        ).x
+    rounds = affordable(detector, 10, 3)
+    return permutation_importance(detector, encoder, x, rows.y, rounds=rounds, seed=model.seed)
+
+
+def explain_shapley(encoder: Encoder, train: Flows, model: Model) -> Shapley:
+    return class_shapley(model.detector(encoder, train), encoder, train, model.seed)

@@ -1,0 +1,1 @@
+"""Training a study: its tasks, where they run, and jobs."""

@@ -1,0 +1,60 @@
+"""Build the studies that ship with Hardsight: `python -m core.studies.running.reference [NAME...]`.
+
+Each is trained as an ordinary study, so an interrupted build resumes, and then copied without
+its rows and with the first seed's weights only.
+"""
+
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from core import records
+from core.errors import choose
+from core.studies import store
+from core.studies.pieces.models import Model
+from core.studies.recipes import RECIPES
+from core.studies.request import Request
+from core.studies.running.runner import run_study
+from core.studies.store import Study
+
+REFERENCES = {
+    f"{store.REFERENCE_PREFIX}{request.dataset}-{request.recipe}": request
+    for request in (
+        Request("demo"),
+        Request("nsl-kdd", seeds=5),
+        Request("cicids17-sample", regimes=(*RECIPES["recommended"].regimes, "shaped")),
+        Request("nsl-kdd-full", "sauka"),
+        Request(
+            "nsl-kdd",
+            "al-essa",
+            (*RECIPES["al-essa"].regimes, "pgd+cf"),
+            seeds=5,
+            tune=30,
+            max_parameters=300_000,
+        ),
+    )
+}
+
+
+def publish(study: Study, folder: Path) -> None:
+    """Copy what results pages read, and no row of the dataset, real or added."""
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "pieces").mkdir(parents=True)
+    pieces = {}
+    for slot, key in sorted(study.manifest.pieces.items()):
+        kind = slot.split("/")[0]
+        if kind == "model" and not slot.endswith("/0"):
+            light = replace(study.piece(Model, slot), network=None)
+            pieces[slot] = light.digest
+            records.save(light, store.piece_path(folder, light.digest))
+        elif kind not in ("rows", "added"):
+            pieces[slot] = key
+            shutil.copyfile(store.piece_path(study.folder, key), store.piece_path(folder, key))
+    store.write_manifest(folder, replace(study.manifest, pieces=pieces))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or REFERENCES:
+        print(f"Building {name}", file=sys.stderr)
+        publish(run_study(choose(REFERENCES, name, "reference")), store.reference_folder() / name)
