@@ -15,7 +15,7 @@ from core.data.dataset import to_frame
 from core.data.encoding import Rows
 from core.models.network import Network
 from core.records import Array
-from core.studies.live.lab import first_model, open_lab
+from core.studies.live.lab import model_of, open_lab
 from core.studies.store import open_study
 
 DATASETS = ("nsl-kdd", "cicids17-sample")
@@ -97,10 +97,10 @@ class Case:
         """Which rows are right both when clean and as the judge scores `x`."""
         rows = self.rows(len(x))
         judged = judge(model, self.threat, rows, x, epsilon).predicted
-        return (judged == rows.y) & (model.scores(rows.x).argmax(1) == rows.y)
+        return (judged == rows.y) & (model.scores(rows).argmax(1) == rows.y)
 
     def _network(self, regime: str) -> Network:
-        network = first_model(self.lab.study, regime).network
+        network = model_of(self.lab.study, regime).network
         assert network is not None
         return network
 

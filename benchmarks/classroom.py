@@ -8,7 +8,8 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.feel import DRAWN
-from core.studies.live.attack import AttackRequest, attack
+from core.studies.live.attack import attack
+from core.studies.live.attack_request import AttackRequest
 from core.studies.live.lab import open_lab
 from core.studies.store import open_study
 from dashboard import answers

@@ -11,21 +11,13 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from core.explain.importance import Importance
 from core.models.regimes import REGIMES
-from core.records import Record, fingerprint, save
+from core.records import fingerprint, save
 from core.studies import store
-from core.studies.pieces.audit_curve import AuditCurve
-from core.studies.pieces.models import Model
-from core.studies.pieces.scoring import CleanScores
+from core.studies.pieces import kinds
 from tests.running import chromium, dashboard, hardsight
 
-KINDS: dict[str, type[Record]] = {
-    "model": Model,
-    "clean": CleanScores,
-    "curve": AuditCurve,
-    "importance": Importance,
-}
+KINDS = {kind.name: kind for kind in (kinds.MODEL, kinds.CLEAN, kinds.CURVE, kinds.IMPORTANCE)}
 PAGES = (
     "Performance",
     "Robustness",
@@ -73,9 +65,12 @@ def every_regime(folder: Path) -> None:
         for slot, key in study.manifest.pieces.items():
             if "/pgd/" in slot and slot.split("/")[0] in KINDS:
                 copy = pieces[slot.replace("/pgd/", f"/{regime}/")] = fingerprint([key, regime])
-                save(study.piece(KINDS[slot.split("/")[0]], slot), store.piece_path(folder, copy))
+                name, *parts = slot.split("/")
+                save(study.read(KINDS[name], *parts), store.piece_path(folder, copy))
     finished = dict.fromkeys(REGIMES.keys() - {"shaped"}, 5)
-    store.write_manifest(folder, replace(study.manifest, pieces=pieces, finished=finished))
+    regimes = tuple(name for name in REGIMES if name in finished)
+    manifest = replace(study.manifest, regimes=regimes, pieces=pieces, finished=finished)
+    store.write_manifest(folder, manifest)
 
 
 def main() -> None:

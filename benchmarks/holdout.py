@@ -22,7 +22,7 @@ from core.data.dataset import Dataset, Flows
 from core.data.encoding import Encoder
 from core.metrics import Scores, confusion
 from core.models.objectives import Objective
-from core.studies.pieces.models import train_model
+from core.studies.pieces.models import Robust, train_model
 from core.studies.recipes import DEFAULT_RECIPE, RECIPES
 
 FOLDS = (
@@ -41,16 +41,14 @@ def fold_scores(dataset: Dataset, hidden: tuple[str, ...], objective: Objective)
     unseen = train[np.isin(train.subtype, codes)]
     train, stop = (flows[~np.isin(flows.subtype, codes)] for flows in (train, stop))
     encoder, attacker = Encoder.fit(dataset.schema, train.raw, RECIPE.scaling), RECIPE.attacker
-    robust = (objective, attacker.threat, attacker.epsilon)
+    robust = Robust(objective, attacker.threat, attacker.epsilon)
     model = train_model(encoder, train, stop, RECIPE.training, 0, robust=robust).network
     rows = encoder.rows(Flows(np.vstack([check.raw, unseen.raw]), np.hstack([check.y, unseen.y])))
     threat = Threat(attacker.threat, encoder)
     attacked = run_attack(
         AttackSettings("pgd", attacker.epsilon, 30), model, threat, rows
     ).predicted
-    clean = Scores(
-        confusion(rows.y, model.scores(rows.x).argmax(1), len(dataset.schema.classes)), 0
-    )
+    clean = Scores(confusion(rows.y, model.scores(rows).argmax(1), len(dataset.schema.classes)), 0)
     return [float(clean.accuracy), float(clean.macro_f1), float(np.mean(attacked == rows.y))]
 
 

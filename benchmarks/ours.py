@@ -12,7 +12,7 @@ from core.explain.importance import permutation_importance
 from core.explain.local import local_shap
 from core.explain.shapley import background_of
 from core.models.objectives import Objective
-from core.models.training import Trainer
+from core.models.training import Examples, Trainer
 from core.studies.live.audit import audit
 from core.studies.live.score_file import score_file
 
@@ -33,21 +33,24 @@ def variants(stage: str, case: Case) -> dict[str, tuple[Run, int | None]]:
 
     def epoch(count: int) -> Any:
         rows, hardened = case.rows(count, training=True), case.lab.study.recipe.hardened
-        robust = replace(hardened, width=case.threat.width, ramp_epochs=0)
+        robust = replace(hardened, ramp_epochs=0)
         objective = robust if stage == "hardened" else Objective()
         training = replace(case.training, prior_weight=0)
-        trainer = Trainer((rows.x, rows.y), case.classes, training, objective, EPSILON, 0)
+        box = case.threat.box(rows, EPSILON) if stage == "hardened" else None
+        trainer = Trainer(
+            Examples.of(rows.x, rows.y, box), case.classes, training, objective, EPSILON, 0
+        )
         loss = trainer.epoch()
         return trainer.network() if stage == "hardened" else loss
 
     def importance(count: int) -> Any:
         rows = case.rows(count, training=True)
-        return permutation_importance(model, encoder, rows.x, rows.y).overall
+        return permutation_importance(model, encoder, rows, rows.y).overall
 
     def shap(count: int) -> Any:
         flow = case.rows(count)
         return local_shap(
-            model, encoder, background, flow.raw[0], int(np.argmax(model.scores(flow.x)))
+            model, encoder, background, flow.raw[0], int(np.argmax(model.scores(flow)))
         ).values
 
     def score(count: int) -> Any:

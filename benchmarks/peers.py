@@ -93,9 +93,9 @@ def _same_attack(name: str, most: int, case: Case) -> Variants:
 
     def run(count: int) -> Array:
         rows = case.rows(count)
-        x, right = rows.x.copy(), case.baseline.scores(rows.x).argmax(1) == rows.y
+        x, right = rows.x.copy(), case.baseline.scores(rows).argmax(1) == rows.y
         x[right, : case.threat.width] = art_attack(
-            name, case.baseline.layers, case.threat, rows[right], None, 1.0, Ascent(), model=stock
+            name, case.baseline, case.threat, rows[right], None, 1.0, Ascent(), model=stock
         )
         return x
 
@@ -138,7 +138,7 @@ def _counterfactuals(case: Case) -> Variants:
         verdict = 0
 
         def predict_proba(self, frame: pd.DataFrame) -> Array:
-            scores = model.scores(case.encoder.encode(frame.to_numpy(float)))
+            scores = model.scores(case.encoder.inputs(frame.to_numpy(float)))
             rest = np.delete(scores, self.verdict, 1).max(1)
             return softmax(np.column_stack([scores[:, self.verdict], rest]))
 
@@ -152,7 +152,7 @@ def _counterfactuals(case: Case) -> Variants:
 
     def run(count: int) -> Array:
         rows, found = case.rows(count), []
-        for raw, verdict in zip(rows.raw, model.scores(rows.x).argmax(1), strict=True):
+        for raw, verdict in zip(rows.raw, model.scores(rows).argmax(1), strict=True):
             stays.verdict, query = verdict, pd.DataFrame([raw], columns=schema.names)
             try:
                 made = dice.generate_counterfactuals(
@@ -270,7 +270,7 @@ def _shap(case: Case) -> Variants:
             background,
         )
         return explainer.shap_values(flow.raw, l1_reg=0, silent=True)[
-            0, inputs, case.baseline.scores(flow.x).argmax()
+            0, inputs, case.baseline.scores(flow).argmax()
         ]
 
     return {"usual": (partial(run, 32), None), "batch 8192": (partial(run, 8192), None)}

@@ -18,13 +18,11 @@ def quality(stage: str, case: Case, count: int, result: Any) -> list[float]:
     if stage == "pgd":
         return [case.left(model, result).mean()]
     if stage in ("deepfool", "cw", "jsma"):
-        left, right = case.left(model, result, 1.0), model.scores(rows.x).argmax(1) == rows.y
+        left, right = case.left(model, result, 1.0), model.scores(rows).argmax(1) == rows.y
         moves = (result[:, : case.threat.width] - rows.x[:, : case.threat.width])[right & ~left]
         return [left.mean(), np.median(np.linalg.norm(moves, axis=1))]
     if stage == "counterfactuals":
-        flips = model.scores(case.encoder.encode(result)).argmax(1) != model.scores(rows.x).argmax(
-            1
-        )
+        flips = model.scores(case.encoder.inputs(result)).argmax(1) != model.scores(rows).argmax(1)
         set_by_hand = ~np.isclose(result, rows.raw)[
             :, ~Validity(case.encoder.schema, rows.raw).derived
         ]
@@ -44,7 +42,7 @@ def quality(stage: str, case: Case, count: int, result: Any) -> list[float]:
             - agreement(
                 result,
                 permutation_importance(
-                    model, case.encoder, rows.x, rows.y, rounds=30, seed=9
+                    model, case.encoder, rows, rows.y, rounds=30, seed=9
                 ).overall,
             )
         ]
@@ -52,13 +50,13 @@ def quality(stage: str, case: Case, count: int, result: Any) -> list[float]:
         values, base = shap_values(
             model, case.encoder, background_of(case.lab.dataset.train), rows.raw, 200, 9
         )
-        label, probabilities = model.scores(rows.x).argmax(), model.probabilities(rows.x)[0]
+        label, probabilities = model.scores(rows).argmax(), model.probabilities(rows)[0]
         return [
             abs(base[label] + result.sum() - probabilities[label]),
             np.abs(result - values[0, :, label]).mean(),
         ]
     if stage == "score":
-        verdicts = np.array(case.encoder.schema.classes)[model.scores(rows.x).argmax(1)]
+        verdicts = np.array(case.encoder.schema.classes)[model.scores(rows).argmax(1)]
         return [
             np.mean(pd.read_csv(result, usecols=["prediction"])["prediction"] != verdicts).round(4)
         ]

@@ -13,17 +13,14 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
-import threadpoolctl
 
+from core.process import one_blas_thread
 from core.records import Array
 
 S = TypeVar("S")
 T = TypeVar("T")
 BLOCK = 1024
 _PREFIX = "hardsight-block"
-
-# ART, dalex and shap all seed and draw from numpy's global generator.
-GLOBAL_RANDOM = threading.RLock()
 
 
 @cache
@@ -37,10 +34,10 @@ def cores() -> int:
 def map_blocks(work: Callable[[slice], T], count: int, size: int = BLOCK) -> list[T]:
     """Call `work` on consecutive slices of `count` rows. No rows still make one empty slice."""
     parts = [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
-    pool = _pool()
-    if len(parts) == 1 or threading.current_thread().name.startswith(_PREFIX):
-        return [work(part) for part in parts]
-    return list(pool.map(work, parts))
+    with one_blas_thread:
+        if len(parts) == 1 or threading.current_thread().name.startswith(_PREFIX):
+            return [work(part) for part in parts]
+        return list(_pool().map(work, parts))
 
 
 def stack_blocks(work: Callable[[slice], Array], count: int, size: int = BLOCK) -> Array:
@@ -62,5 +59,4 @@ def map_stream(work: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    threadpoolctl.threadpool_limits(1, user_api="blas")
     return ThreadPoolExecutor(cores(), thread_name_prefix=_PREFIX)

@@ -9,26 +9,31 @@ from typing import Any
 
 import numpy as np
 
+_LOG_LEVEL = "TF_CPP_MIN_LOG_LEVEL"
 _lock = threading.RLock()
 
 
 @functools.cache
 def load_tensorflow() -> Any:
-    """Import TensorFlow with one thread an operation (see `core.blocks`)."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    with _muted_stderr():  # a start-up banner that no log level hides
+    """Import TensorFlow, with one thread an operation unless the program has chosen otherwise."""
+    with _quietly():
         import tensorflow
 
-    # A program that has already used TensorFlow keeps its own thread settings.
-    with contextlib.suppress(RuntimeError):
-        tensorflow.config.threading.set_intra_op_parallelism_threads(1)
+        # A program that has already used TensorFlow keeps its own thread settings.
+        threading_settings = tensorflow.config.threading
+        if not threading_settings.get_intra_op_parallelism_threads():
+            with contextlib.suppress(RuntimeError):
+                threading_settings.set_intra_op_parallelism_threads(1)  # see `core.blocks`
     return tensorflow
 
 
 @contextlib.contextmanager
-def _muted_stderr() -> Iterator[None]:
-    saved, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+def _quietly() -> Iterator[None]:
+    """TensorFlow reads its log level as it loads, and prints a banner that no level hides."""
+    level_is_ours = _LOG_LEVEL not in os.environ
+    os.environ.setdefault(_LOG_LEVEL, "3")
+    saved = os.dup(2)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
     try:
         yield
@@ -36,6 +41,8 @@ def _muted_stderr() -> Iterator[None]:
         os.dup2(saved, 2)
         os.close(saved)
         os.close(nowhere)
+        if level_is_ours:
+            os.environ.pop(_LOG_LEVEL, None)
 
 
 class _Lazy:

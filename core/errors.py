@@ -7,7 +7,19 @@ T = TypeVar("T")
 
 
 class HardsightError(Exception):
-    """A mistake in the user's input or surroundings. The message names the cause."""
+    """A mistake in the user's input or surroundings. The message names the cause.
+
+    It names no command-line flag, since pages and Python show it too. `options` names the
+    arguments that would mend the mistake, for each interface to spell in its own way.
+    """
+
+    def __init__(self, message: str, options: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+class HardsightWarning(UserWarning):
+    """Something that the user must know before trusting a result."""
 
 
 def choose(table: Mapping[str, T], name: str, what: str) -> T:

@@ -18,6 +18,7 @@ from core.files import atomic, read_bytes
 
 Array = np.ndarray
 R = TypeVar("R", bound="Record")
+PROSE = {"prose": True}  # the metadata of a field that no result depends on
 _ARRAY = "$array"
 _EDITABLE = "editable"  # the validation context of a file that has no checksum
 _COMPRESS_BELOW = 4_000_000  # bytes; zlib is too slow for whole datasets
@@ -44,7 +45,12 @@ class Record:
 
     @cached_property
     def digest(self) -> str:
-        return fingerprint(_fields(self))
+        """A hash of the record's type and content. It leaves out prose, and fields at their
+        default, so neither a reworded text nor a new field changes it."""
+        fields = dataclasses.fields(cast(Any, self))
+        values = {f.name: getattr(self, f.name) for f in fields if f.metadata != PROSE}
+        chosen = {f.name for f in fields if f.name in values and not _is_default(f, values[f.name])}
+        return fingerprint([type(self).__name__, {name: values[name] for name in chosen}])
 
 
 def fingerprint(value: object) -> str:
@@ -143,6 +149,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def _is_default(field: dataclasses.Field[Any], value: object) -> bool:
+    has_factory = field.default_factory is not dataclasses.MISSING
+    default = cast(Any, field.default_factory)() if has_factory else field.default
+    return not isinstance(value, np.ndarray) and value == default
 
 
 def _scalar(item: object) -> object:

@@ -38,14 +38,19 @@ def csv_rows(columns: Sequence[pa.Array], numbers: Collection[int] = ()) -> byte
 
 
 def to_csv(table: "pd.DataFrame") -> bytes:
-    columns = [
+    header = [pa.array([str(name)]) for name in table.columns]
+    return csv_rows(header) + csv_rows(arrow_columns(table))
+
+
+def arrow_columns(table: "pd.DataFrame") -> list[pa.Array]:
+    """A column of Python objects, which may be of any mix of types, becomes text."""
+    return [
         pa.array(
             column.map(str, na_action="ignore") if column.dtype == object else column,
             from_pandas=True,
         )
         for _, column in table.items()
     ]
-    return csv_rows([pa.array([str(name)]) for name in table.columns]) + csv_rows(columns)
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.models.regimes import ADDITIONS, BASELINE
-from core.studies.live.attack import AttackOutcome
+from core.studies.live.outcome import AttackOutcome
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.importances import leading_features
 from core.studies.results.ranking import Pick, Ranking, rank
 from core.studies.results.scores import attacked_scores, clean_scores, curve_scores, radii
+from core.studies.results.training import added_summaries
 from core.studies.store import Study
-from dashboard.figures.samples import added_summaries
 from dashboard.words import decimal, listed, percent, setting, symptom, title
 
 _MOST = 0.9  # of clean accuracy
@@ -35,7 +35,8 @@ class Card:
 
 
 def overview(ranking: Ranking) -> str:
-    first, strongest = ranking.picks["overall"], ranking.picks["robust"]
+    first = ranking.picks["overall"]
+    strongest = ranking.picks["robust"]
     if first is None or strongest is None:
         return "No network of this study tells attacks from benign flows, so none can be advised."
     baseline = ranking.baseline
@@ -89,7 +90,8 @@ def cards(ranking: Ranking) -> list[Card]:
 
 def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
     """Why the regimes with a better figure in the charts are not the pick."""
-    found, classical = [], []
+    found = []
+    classical = []
     for name in pick.passed_over:
         if collapse := ranking.standings[name].collapse:
             found.append(f"{title(name)} looks better, but {symptom(collapse)}.")
@@ -102,12 +104,12 @@ def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
 
 
 def performance(study: Study, epsilon: float) -> str:
-    clean, attacked = (
-        clean_scores(study, BASELINE),
-        attacked_scores(study, BASELINE, epsilon, "pgd"),
-    )
+    clean = clean_scores(study, BASELINE)
+    attacked = attacked_scores(study, BASELINE, epsilon, "pgd")
     f1 = np.where(clean.support[0] > 0, clean.f1.mean(0), np.nan)
-    best, worst, classes = np.nanargmax(f1), np.nanargmin(f1), study.schema.classes
+    best = np.nanargmax(f1)
+    worst = np.nanargmin(f1)
+    classes = study.schema.classes
     return (
         f"The baseline does best on {classes[best]} (F1 {f1[best]:.2f}) and worst on "
         f"{classes[worst]} ({f1[worst]:.2f}); PGD at epsilon {epsilon:g} takes its macro-F1 from "
@@ -125,8 +127,10 @@ def robustness(study: Study) -> str:
     networks = [regime for regime in study.regimes if standings[regime].is_ranked]
     if not networks:
         return "No network of this study tells attacks from benign flows, even on clean traffic."
-    best, grid = max(networks, key=reach), radii(study)
-    level, usual = reach(best)[0], reach(BASELINE)[0]
+    best = max(networks, key=reach)
+    grid = radii(study)
+    level = reach(best)[0]
+    usual = reach(BASELINE)[0]
     if level <= usual:
         return (
             "Under the audit, no working network keeps nine tenths of its clean accuracy past "
@@ -189,7 +193,8 @@ def largest_fall(study: Study, regime: str) -> str:
 
 
 def dataset(facts: DatasetFacts) -> str:
-    totals, schema = np.sum(list(facts.class_counts.values()), 0), facts.schema
+    totals = np.sum(list(facts.class_counts.values()), 0)
+    schema = facts.schema
     inputs = sum(feature.modelled for feature in schema.features)
     return (
         f"{facts.about.title} has {totals.sum():,} flows of {len(totals)} classes, with {inputs} "

@@ -6,14 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 
 from core.attacks.threats import THREATS
+from core.destinations import FileKind, head_of, open_destination
 from core.errors import HardsightError
-from core.models.regimes import BASELINE, REGIMES
+from core.models.regimes import regime_of
 from core.spreadsheets import to_csv
-from core.studies.pieces.audit_curve import AuditCurve
-from core.studies.pieces.scoring import ThreatAttacks
+from core.studies.recipes import RECIPES
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.ranking import Ranking, rank
-from core.studies.results.scores import radii
+from core.studies.results.scores import audit_warnings, stored_radius
+from core.studies.results.threats import impossible_flows
+from core.studies.results.training import added_summaries
 from core.studies.store import Study
 from dashboard import answers, words
 from dashboard.downloads import file_stem, to_latex
@@ -27,16 +29,14 @@ from dashboard.figures import (
     threats,
     training,
 )
-from dashboard.figures.base import Chart
+from dashboard.figures.base import LIGHT_TEMPLATE, Chart
 
-_AXIS = {"gridcolor": "#E6EAEF", "zerolinecolor": "#B8C0CA", "ticklabelstandoff": 6}
-_TEMPLATE = {
-    "layout": {
-        "font": {"family": "system-ui, sans-serif", "color": "#1B2530"},
-        "xaxis": _AXIS,
-        "yaxis": _AXIS,
-    }
-}
+
+def write_report(study: Study, out: Path, epsilon: float | None = None) -> None:
+    html = report_html(study, epsilon)
+    kind = FileKind("a report", lambda path: "<title>Hardsight report" in head_of(path))
+    with open_destination(out, kind) as file:
+        file.write(html.encode())
 
 
 def report_html(study: Study, epsilon: float | None = None, reweight: bool = False) -> str:
@@ -45,12 +45,9 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
 
     if not study.regimes:
         raise HardsightError(f"{study.name} has no results yet. Train it again to finish it.")
-    epsilon = study.recipe.attacker.epsilon if epsilon is None else epsilon
-    if epsilon not in radii(study):
-        stored = ", ".join(f"{radius:g}" for radius in radii(study))
-        raise HardsightError(f"The study holds results at these epsilons: {stored}.")
-    manifest, ranking = study.manifest, rank(study, epsilon, reweight)
-    audits = ((regime, study.piece(AuditCurve, "curve", regime, 0)) for regime in study.regimes)
+    epsilon = stored_radius(study, epsilon)
+    manifest = study.manifest
+    ranking = rank(study, epsilon, reweight)
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
@@ -67,10 +64,10 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
         seeds={words.title(regime): count for regime, count in study.regimes.items()},
         warnings=[
             *manifest.about.warnings,
-            *(f"{words.title(r)}: {text}" for r, curve in audits for text in curve.warnings),
+            *(f"{words.title(r)}: {text}" for r, text in audit_warnings(study)),
         ],
-        regimes={words.title(regime): REGIMES[regime].about for regime in study.regimes},
-        threats=THREATS,
+        regimes={words.title(regime): regime_of(regime).about for regime in study.regimes},
+        threats={name: kind.about for name, kind in THREATS.items()},
         terms=words.TERMS,
         command=_command(study),
         recipe=json.dumps(asdict(study.recipe), indent=1),
@@ -79,9 +76,10 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
 
 
 def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
-    study, epsilon = ranking.study, ranking.epsilon
-    regimes, manifest = list(study.regimes), study.manifest
-    realism = study.piece(ThreatAttacks, "realism", BASELINE, 0)
+    study = ranking.study
+    epsilon = ranking.epsilon
+    regimes = list(study.regimes)
+    manifest = study.manifest
     verdict = [
         overview.ranking_table(ranking),
         overview.clean_chart(ranking),
@@ -95,8 +93,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         threats.threats_chart(study),
         threats.impossible_chart(
             "Impossible flows among unconstrained examples",
-            realism.impossible["unconstrained"],
-            realism.reasons["unconstrained"],
+            *impossible_flows(study, "unconstrained"),
         ),
         threats.raw_radius_table(study, epsilon),
     ]
@@ -117,7 +114,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
     ]
     added = [
         samples.rows_table(study),
-        *([samples.displacement_chart(study)] if samples.added_summaries(study) else []),
+        *([samples.displacement_chart(study)] if added_summaries(study) else []),
     ]
     return [
         ("Which regime should I use, and why?", answers.overview(ranking), verdict),
@@ -143,7 +140,7 @@ def _block(chart: Chart) -> dict[str, object]:
         "chart": chart,
         "stem": file_stem(chart.title),
         "figure": chart.figure
-        and json.loads(chart.figure.update_layout(template=_TEMPLATE).to_json()),
+        and json.loads(chart.figure.update_layout(template=LIGHT_TEMPLATE).to_json()),
         "rows": None if shown is None else [list(shown.columns), *shown.to_numpy().tolist()],
         "csv": to_csv(chart.table).decode(),
         "tex": to_latex(chart.table),
@@ -151,14 +148,22 @@ def _block(chart: Chart) -> dict[str, object]:
 
 
 def _command(study: Study) -> str:
-    recipe, manifest = study.recipe, study.manifest
+    recipe = study.recipe
+    manifest = study.manifest
     options = {
         "recipe": recipe.name,
-        "regimes": ",".join(study.regimes),
+        "regimes": ",".join(r for r in study.regimes if r not in manifest.own_regimes),
         "seeds": max(study.regimes.values()),
         "epsilon": recipe.attacker.epsilon,
         "tune": recipe.tune,
         "max-parameters": recipe.max_parameters,
     }
+    usual = RECIPES[recipe.name].recipe
+    if recipe.training.hidden != usual.training.hidden:
+        options["layers"] = ",".join(map(str, recipe.training.hidden))
+    if recipe.training.learning_rate != usual.training.learning_rate:
+        options["learning-rate"] = recipe.training.learning_rate
+    if recipe.hardened.robust_weight != usual.hardened.robust_weight:
+        options["robust-weight"] = recipe.hardened.robust_weight
     flags = [part for name, value in options.items() if value for part in (f"--{name}", str(value))]
     return shlex.join(["hardsight", "train", manifest.about.name, *flags])

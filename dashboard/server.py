@@ -85,7 +85,8 @@ class Gate:
     Host, which is how a name pointed at 127.0.0.1 would reach us. When shared, refuses uploads."""
 
     def __init__(self, app: ASGIApp, local: bool) -> None:
-        self.app, self.local = app, local
+        self.app = app
+        self.local = local
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or self._allows(scope):
@@ -100,7 +101,8 @@ class Gate:
         if sharing.is_shared() and scope.get("method", "GET") not in ("GET", "HEAD"):
             return False
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
+        host = headers.get("host", "")
+        origin = headers.get("origin")
         try:
             if self.local and not is_loopback(urlsplit(f"//{host}").hostname or ""):
                 return False

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 
 from core.metrics import Estimate
-from core.models.regimes import REGIMES
 from core.models.regimes import title as title
-from core.studies.results.collapse import TRIED_RADII, Collapse, collapses
-from core.studies.results.scores import rows_used, unfinished
+from core.studies.grids import TRIED_RADII
+from core.studies.results.collapse import Collapse, collapses
+from core.studies.results.scores import rows_used, unfinished, without_gradients
 from core.studies.store import Study
 
 METRICS = {
@@ -70,7 +70,7 @@ def listed(items: Iterable[str]) -> str:
 
 
 def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
 def setting(study: Study, epsilon: float) -> str:
@@ -137,13 +137,14 @@ def symptom(collapse: Collapse) -> str:
 
 def audit_note(study: Study, epsilon: float | None) -> str:
     """Where stored audits are less than the whole: sentences to append. None is every radius."""
-    trained, note = study.recipe.attacker.epsilon, ""
+    trained = study.recipe.attacker.epsilon
+    note = ""
     if epsilon not in (0, trained):
         note += (
             f" Away from epsilon {trained:g} the stored audit is a quick one, and may be a little "
             "high."
         )
-    if any(REGIMES[regime].classical for regime in study.regimes):
+    if without_gradients(study):
         note += " Classical models get a weaker audit, so they are not ranked with the networks."
     return note + sample_note(study, proofs=True)
 

@@ -39,7 +39,7 @@ answer.markdown(
         f"{flow.probabilities(regime)[verdict]:.0%}.{edited}"
     )
 )
-show(figures.verdicts_chart(flow))
+show(figures.verdicts_chart(flow, regime))
 name, tab = tabs(TABS, "ask")
 
 with tab:

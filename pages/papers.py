@@ -1,8 +1,8 @@
 import streamlit as st
 
+from core.studies.grids import RECIPE_ATTACKS
 from core.studies.papers import al_essa, sauka
 from core.studies.papers.checks import follows_paper, published
-from core.studies.pieces.scoring import RECIPE_ATTACKS
 from core.studies.results.ranking import rank
 from core.studies.store import Study
 from dashboard import words

@@ -1,4 +1,4 @@
-from core.studies.pieces.scoring import BUDGETS
+from core.studies.grids import BUDGETS
 from core.studies.results.ranking import rank
 from core.studies.results.scores import CONDITIONS
 from dashboard import answers, words

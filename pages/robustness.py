@@ -1,9 +1,9 @@
 import streamlit as st
 
 from core.attacks.shaping import PADDED
-from core.studies.pieces.audit_curve import AuditCurve
-from core.studies.pieces.scoring import ThreatAttacks
 from core.studies.results.ranking import rank
+from core.studies.results.scores import audit_warnings, known_and_unseen
+from core.studies.results.threats import impossible_flows
 from dashboard import answers, words
 from dashboard.figures import robustness, threats
 from dashboard.widgets.attacking import audit_controls
@@ -24,17 +24,14 @@ TABS = {
 
 study, epsilon = need_study(QUESTION)
 header(QUESTION, answers.robustness(study))
-curves = {regime: study.piece(AuditCurve, "curve", regime, 0) for regime in study.regimes}
-applies = {"unseen": curves["baseline"].unseen is not None, "shaping": study.schema.shapeable}
+applies = {"unseen": bool(known_and_unseen(study, "baseline")), "shaping": study.schema.shapeable}
 name, tab = tabs({each: label for each, label in TABS.items() if applies.get(each, True)}, "angle")
 
 with tab:
     if name == "bands":
         what = switch("Show", robustness.BANDS, "band", words.TERMS["evasion"])
         show(robustness.band_chart(study, what, epsilon), help=words.TERMS["proven"])
-        warnings = [
-            f"{words.title(regime)}: {text}" for regime, c in curves.items() for text in c.warnings
-        ]
+        warnings = [f"{words.title(regime)}: {text}" for regime, text in audit_warnings(study)]
         if warnings:
             with st.expander(
                 f"{words.count(len(warnings), 'warning')} from the audit at the training radius",
@@ -51,13 +48,8 @@ with tab:
         show(robustness.transfer_chart(study, measure), help=words.TERMS["transfer"])
     elif name == "threats":
         show(threats.threats_chart(study))
-        realism = study.piece(ThreatAttacks, "realism", "baseline", 0)
         title = "Impossible flows among the papers' unconstrained examples"
-        show(
-            threats.impossible_chart(
-                title, realism.impossible["unconstrained"], realism.reasons["unconstrained"]
-            )
-        )
+        show(threats.impossible_chart(title, *impossible_flows(study, "unconstrained")))
     elif name == "unseen":
         show(robustness.unseen_chart(study, epsilon))
     elif name == "shaping":

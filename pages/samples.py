@@ -1,3 +1,4 @@
+from core.studies.results.training import added_summaries
 from dashboard import answers
 from dashboard.figures import samples
 from dashboard.widgets.inspecting import inspect_training_flow
@@ -8,7 +9,8 @@ QUESTION = "Where do the added rows lie?"
 
 study, _ = need_study(QUESTION)
 header(QUESTION, answers.samples(study))
-classes, added = dict(enumerate(study.schema.classes)), samples.added_summaries(study)
+classes = dict(enumerate(study.schema.classes))
+added = added_summaries(study)
 
 with controls():
     label = class_choice(classes, "class", "All classes")

@@ -12,7 +12,9 @@ from dashboard.widgets.page import controls, header, md, switch
 from dashboard.widgets.selection import selected
 
 sharing.require_owner()
-about, known, listed = selected().about, list_datasets(), list_jobs()
+about = selected().about
+known = list_datasets()
+listed = list_jobs()
 busy = sum(job.active for job in listed)
 header(
     "What shall I train?",

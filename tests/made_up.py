@@ -36,7 +36,13 @@ def cube(model, count=200, seed=0):
     encoder = Encoder.fit(schema, np.repeat([[0.0], [1.0]], columns - 1, 1), "min-max")
     raw = np.random.default_rng(seed).random((count, columns - 1))
     raw[:, -1] = raw[:, -1].round()
-    return encoder, encoder.rows(Flows(raw, model.scores(encoder.encode(raw)).argmax(1)))
+    return encoder, encoder.rows(Flows(raw, model.scores(encoder.inputs(raw)).argmax(1)))
+
+
+def margin_bounds(model, threat, rows, epsilon):
+    """The interval bounds, then the linear ones."""
+    box = threat.box(rows, epsilon)
+    return [prover.margin_bounds(rows, box, rows.y) for prover in model.provers()]
 
 
 def exact_margins(model, rows, epsilon, width):

@@ -5,29 +5,25 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from core import records
-from core.audit.cascade import Band
+from core.audit.ledger import Band
 from core.data.dataset import About
 from core.data.encoding import Encoder
 from core.data.schema import Feature, Schema
 from core.explain.importance import Importance
 from core.explain.shapley import Shapley
 from core.files import artifacts_folder
+from core.models.model import Model
 from core.models.regimes import REGIMES
 from core.models.training import History
 from core.studies import store
+from core.studies.grids import BUDGETS, EPSILONS, FALSE_POSITIVE_GRID, RECIPE_ATTACKS
+from core.studies.pieces import kinds
 from core.studies.pieces.additions import AddedSummary
-from core.studies.pieces.audit_curve import EPSILONS, AuditCurve
-from core.studies.pieces.models import Model
-from core.studies.pieces.scoring import (
-    BUDGETS,
-    FALSE_POSITIVE_GRID,
-    RECIPE_ATTACKS,
-    CleanScores,
-    Evaluation,
-    Perturbation,
-    RecipeAttacks,
-    ThreatAttacks,
-)
+from core.studies.pieces.audit_curve import AuditCurve
+from core.studies.pieces.clean_scores import CleanScores
+from core.studies.pieces.evaluation import Evaluation
+from core.studies.pieces.recipe_attacks import Perturbation, RecipeAttacks
+from core.studies.pieces.threat_attacks import ThreatAttacks
 from core.studies.recipes import RECIPES
 
 FEATURES = ("a", "b", "c", "d")
@@ -58,10 +54,10 @@ def made_up_study(regimes, planned_seeds=None, population=(), extra=None):
     pieces = dict(extra or {})
     for regime, seeds in regimes.items():
         for number, seed in enumerate(seeds):
-            for kind, piece in _pieces(seed, number, REGIMES[regime].classical).items():
-                pieces[store.slot(kind, regime, number)] = piece
+            for kind, piece in _pieces(seed, number, REGIMES[regime].family).items():
+                pieces[f"{kind}/{regime}/{number}"] = piece
             for kind in REGIMES[regime].adds:
-                pieces[store.slot("spread", kind, number)] = _spread(seed)
+                pieces[kinds.ADDED_SUMMARY.slot(kind, number)] = _spread(seed)
     folder = artifacts_folder() / "made-up"
     for piece in pieces.values():
         records.save(piece, store.piece_path(folder, piece.digest))
@@ -84,12 +80,12 @@ def made_up_study(regimes, planned_seeds=None, population=(), extra=None):
     return store.read_study(folder)
 
 
-def _pieces(seed, number, classical):
+def _pieces(seed, number, family):
     clean, worst = counts(*seed.clean), counts(*seed.worst)
     fallen = np.array(EPSILONS) >= seed.falls_at
     curve = np.where(fallen[:, None, None], worst, clean)
     band = Band(EPSILONS, curve)
-    if not classical:
+    if family.has_gradients:
         proven = np.where(fallen, seed.proven, np.trace(clean) / clean.sum())
         band = replace(band, proven_accuracy=proven, proven_evasion=1 - proven, proof_rows=1000)
     attacked = dict.fromkeys(RECIPE_ATTACKS, _result(worst))
@@ -112,7 +108,7 @@ def _pieces(seed, number, classical):
             np.array([0.8, 0.2]),
         ),
     }
-    if not classical:
+    if family.has_gradients:
         found["attacked-importance"] = importance
         found["realism"] = ThreatAttacks(
             {name: counts(*seed.by_threat.get(name, seed.worst)) for name in threats},

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from core.metrics import Estimate, Scores, confusion
-from core.studies.pieces.scoring import evaluate
+from core.studies.pieces.evaluation import evaluate
 from tests.made_up import cube, random_network
 
 
@@ -60,8 +60,8 @@ def test_both_aucs_equal_scikit_learn():
     _, rows = cube(random_network([6, 8, 3], 1))
     model = random_network([6, 8, 3], 2)
     result, truth = evaluate(model, rows.x, rows.y), np.eye(3)[rows.y]
-    verdicts = np.eye(3)[model.scores(rows.x).argmax(1)]
+    verdicts = np.eye(3)[model.scores(rows).argmax(1)]
     assert result.auc[-1] == pytest.approx(
-        metrics.roc_auc_score(truth, model.probabilities(rows.x), average="micro")
+        metrics.roc_auc_score(truth, model.probabilities(rows), average="micro")
     )
     assert result.hard_auc == pytest.approx(metrics.roc_auc_score(truth, verdicts, average="micro"))

@@ -8,18 +8,21 @@ import numpy as np
 
 from core.attacks.criteria import Criterion
 from core.attacks.deepfool import OVERSHOOT, jacobian
-from core.attacks.gradient import Ascent, gradient_at, logits
+from core.attacks.gradient import Ascent, gradient_at
 from core.attacks.threats import Threat
-from core.blocks import GLOBAL_RANDOM, stack_blocks
+from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
-from core.detector import Layers
+from core.detector import Differentiable
+from core.process import global_random
 from core.records import Array
+from core.relu import Layers, logits
 
 _BATCH = 8192
 _JSMA_COLUMNS = 12  # the most that JSMA may change
 CARLINI = {"confidence": 0.01, "initial_const": 1.0, "binary_search_steps": 5, "max_iter": 10}
-_logits, _jacobian = Compiled(logits), Compiled(jacobian)
+_logits = Compiled(logits)
+_jacobian = Compiled(jacobian)
 
 
 @cache
@@ -51,7 +54,8 @@ def _estimator_class() -> type:
         def __init__(self, layers: Layers, frozen: Array, frozen_slope: float) -> None:
             super().__init__(model=layers, clip_values=(0.0, 1.0), preprocessing=None)
             self.nb_classes = len(layers[-1][1])
-            self._frozen, self._frozen_slope = frozen, frozen_slope
+            self._frozen = frozen
+            self._frozen_slope = frozen_slope
 
         @property
         def input_shape(self) -> tuple[int]:
@@ -65,12 +69,14 @@ def _estimator_class() -> type:
             return stack_blocks(lambda part: _logits(self.model, x[part]), len(x))
 
         def compute_loss(self, x: Array, y: Array, reduction: str = "none", **_: Any) -> Array:
-            criterion, scores = self._aim(y), self.predict(x)
+            criterion = self._aim(y)
+            scores = self.predict(x)
             loss = logsumexp(scores + criterion.toward, 1) - (scores + criterion.away).max(1)
             return loss if reduction == "none" else getattr(np, reduction)(loss)
 
         def loss_gradient(self, x: Array, y: Array, **_: Any) -> Array:
-            x, criterion = x.astype(np.float32, copy=False), self._aim(y)
+            x = x.astype(np.float32, copy=False)
+            criterion = self._aim(y)
             return stack_blocks(
                 lambda p: gradient_at(self.model, x[p], x[p], criterion[p])[0], len(x)
             )
@@ -111,7 +117,7 @@ def estimator(layers: Layers, frozen: Array | None = None, frozen_slope: float =
 
 def art_attack(
     name: str,
-    layers: Layers,
+    detector: Differentiable,
     threat: Threat,
     source: Rows,
     target: int | None,
@@ -126,11 +132,14 @@ def art_attack(
     """
     if not len(source) or epsilon == 0:
         return source.x[:, : threat.width]
-    evasion, columns = _art().attacks.evasion, source.x.shape[1]
+    evasion = _art().attacks.evasion
+    columns = source.x.shape[1]
     region = threat.region(source, epsilon)
     movable = np.zeros(source.x.shape, np.float32)
     movable[:, : threat.width] = region.movable
-    model = model or estimator(layers, movable.max(0) == 0, -1e6 if name == "jsma" else 0.0)
+    model = model or estimator(
+        detector.relu_layers(), movable.max(0) == 0, -1e6 if name == "jsma" else 0.0
+    )
     y = source.y if target is None else np.full(len(source), target)
     quiet = {"batch_size": _BATCH, "verbose": False}
     aimed = {"targeted": target is not None}
@@ -154,7 +163,7 @@ def art_attack(
     if not ascent.random_start:  # nothing is drawn, so others need not wait for the generator
         wanted = attack.generate(source.x, y, mask=movable)
     else:
-        with GLOBAL_RANDOM:
+        with global_random():
             np.random.seed(seed)  # noqa: NPY002 (ART takes no generator)
             wanted = attack.generate(source.x, y, mask=movable)
     return region.approach(region.origin, wanted[:, : threat.width])[0]

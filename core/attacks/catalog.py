@@ -13,7 +13,7 @@ from core.attacks.judge import Verdict, judge
 from core.attacks.search import random_search
 from core.attacks.threats import Threat, checked_epsilon
 from core.data.encoding import Rows
-from core.detector import Detector
+from core.detector import Detector, Differentiable
 from core.errors import HardsightError, choose
 from core.records import Array
 
@@ -30,7 +30,7 @@ class AttackSettings:
     goal: str = "mistake"
     engine: str | None = None  # "hardsight" or "art"; by default ours, where we have one
     loss: str = "cross-entropy"
-    relative_step: float | None = None
+    relative_step: float | None = None  # as a share of epsilon; by default 2.5 / steps
     seed: int = 0
     own_labels: bool = False  # attack the model's verdicts, not the true labels
 
@@ -78,21 +78,39 @@ class Attack:
 
     @property
     def engines(self) -> tuple[str, ...]:
-        return ("hardsight",) * bool(self.propose) + ("art",) * self.in_art
+        offered = {"hardsight": self.propose is not None, "art": self.in_art}
+        return tuple(engine for engine, has_it in offered.items() if has_it)
+
+
+def _with_gradients(settings: AttackSettings, model: Detector) -> Differentiable:
+    if not isinstance(model, Differentiable):
+        raise HardsightError(
+            f"{settings.kind.title} needs gradients, which this model has not. Transfer it from a "
+            "network, or use the attack 'search'."
+        )
+    return model
 
 
 def _gradient(
     settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
 ) -> Array:
     return pgd(
-        model.layers, threat, rows, criterion, settings.epsilon, settings.ascent, settings.seed
+        _with_gradients(settings, model),
+        threat,
+        rows,
+        criterion,
+        settings.epsilon,
+        settings.ascent,
+        settings.seed,
     )
 
 
 def _deepfool(
     settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
 ) -> Array:
-    return deepfool(model.layers, threat, rows, criterion.toward, settings.ascent.steps)
+    return deepfool(
+        _with_gradients(settings, model), threat, rows, criterion.toward, settings.ascent.steps
+    )
 
 
 def _search(
@@ -135,24 +153,19 @@ def criterion_for(goal: str, threat: Threat, y: Array) -> Criterion:
 
 def propose(settings: AttackSettings, model: Detector, threat: Threat, source: Rows) -> Array:
     """The movable columns that the attack wants for each row, made against `model`."""
-    if settings.kind.needs_gradients and not model.layers:
-        raise HardsightError(
-            f"{settings.kind.title} needs gradients, which this model has not. Transfer it from a "
-            "network, or use the attack 'search'."
-        )
     if settings.own_labels:
-        source = replace(source, y=model.scores(source.x).argmax(1))
+        source = replace(source, y=model.scores(source).argmax(1))
     benign = threat.encoder.schema.benign_index
     chosen = source.y != benign if settings.goal == "benign" else np.ones(len(source), bool)
     if not settings.kind.has_radius:  # on a row scored wrong, these could undo the mistake
-        chosen &= model.scores(source.x).argmax(1) == source.y
+        chosen &= model.scores(source).argmax(1) == source.y
     rows = source if chosen.all() else source[chosen]
     if settings.by_art or settings.kind.propose is None:
         target = benign if settings.goal == "benign" else None
         reach = settings.epsilon if settings.kind.has_radius else 1.0
         z = art_attack(
             settings.attack,
-            model.layers,
+            _with_gradients(settings, model),
             threat,
             rows,
             target,

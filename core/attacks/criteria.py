@@ -18,21 +18,21 @@ class Criterion:
     away: Array
 
     @classmethod
-    def leave(cls, y: Array, classes: int) -> "Aim":
+    def leave(cls, y: Array, classes: int) -> "Criterion":
         """Any class but `y`."""
         return cls(_mask(y, classes, chosen=False), _mask(y, classes, chosen=True))
 
     @classmethod
-    def reach(cls, target: Array, classes: int) -> "Aim":
+    def reach(cls, target: Array, classes: int) -> "Criterion":
         """`target` above every other class."""
         return cls(_mask(target, classes, chosen=True), _mask(target, classes, chosen=False))
 
     @classmethod
-    def overtake(cls, target: Array, y: Array, classes: int) -> "Aim":
+    def overtake(cls, target: Array, y: Array, classes: int) -> "Criterion":
         """`target` above `y`."""
         return cls(_mask(target, classes, chosen=True), _mask(y, classes, chosen=True))
 
-    def __getitem__(self, rows: Array | slice) -> "Aim":
+    def __getitem__(self, rows: Array | slice) -> "Criterion":
         return Criterion(self.toward[rows], self.away[rows])
 
     def margin(self, scores: Array) -> Array:

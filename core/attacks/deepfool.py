@@ -3,13 +3,13 @@
 import numpy as np
 
 from core.attacks.criteria import LEFT_OUT
-from core.attacks.gradient import logits, restrict
 from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
-from core.detector import Layers
+from core.detector import Differentiable
 from core.records import Array
+from core.relu import Layers, logits, restrict
 
 OVERSHOOT = 0.02  # results exactly on the boundary do not survive rounding
 _HALVINGS = 8
@@ -32,7 +32,8 @@ def _deepfool(
     layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tensor, toward: Tensor, steps: Tensor
 ) -> Tensor:
     width = tf.shape(low)[1]
-    origin, layers = x[:, :width], restrict(layers, x, width)
+    origin = x[:, :width]
+    layers = restrict(layers, x, width)
 
     def margin(scores: Tensor, y: Tensor, toward: Tensor) -> Tensor:
         return tf.reduce_max(scores + toward, 1) - tf.gather(scores, y, batch_dims=1)
@@ -79,8 +80,11 @@ def _deepfool(
 compiled_deepfool = Compiled(_deepfool)
 
 
-def deepfool(layers: Layers, threat: Threat, source: Rows, toward: Array, steps: int) -> Array:
+def deepfool(
+    model: Differentiable, threat: Threat, source: Rows, toward: Array, steps: int
+) -> Array:
     """Move each row until a class of `toward` (see `Criterion`) overtakes its label."""
+    layers = model.relu_layers()
     own = np.eye(toward.shape[1], dtype=np.float32)[source.y] * np.float32(LEFT_OUT)
 
     def block(part: slice) -> Array:

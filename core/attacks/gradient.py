@@ -11,8 +11,9 @@ from core.attacks.threats import Region, RuledRegion, Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
-from core.detector import Layers
+from core.detector import Differentiable
 from core.records import Array
+from core.relu import Layers, logits, restrict
 
 # Both losses are a softened margin, and differ in how sharply they pick the leading class. At 1
 # the gradient has the sign of cross-entropy's, but does not vanish when the model is confident.
@@ -45,30 +46,14 @@ Loss = tuple[Tensor, Tensor, Tensor]  # an aim's two masks, and the sharpness
 Pace = tuple[Tensor, Tensor, Tensor]  # the first step, the number of steps, and their decay
 
 
-def logits(layers: Layers, x: Tensor) -> Tensor:
-    for index, (weights, bias) in enumerate(layers):
-        x = tf.matmul(tf.nn.relu(x) if index else x, weights)
-        x = tf.nn.bias_add(x, bias) if len(bias.shape) == 1 else x + bias
-    return x
-
-
-def restrict(layers: Layers, x: Tensor, width: Tensor) -> Layers:
-    """The network as a function of the first `width` columns; the others become a bias a row."""
-    weights, bias = layers[0]
-    # A column of zeros joins the others: oneDNN aborts the process on a product of inner size 0.
-    fixed = tf.matmul(
-        tf.pad(x[:, width:], [[0, 0], [0, 1]]), tf.pad(weights[width:], [[0, 1], [0, 0]])
-    )
-    return [(weights[:width], fixed + bias), *layers[1:]]
-
-
 def probe(layers: Layers, loss: Loss, z: Tensor) -> tuple[Tensor, Tensor]:
     """The loss's gradient at `z`, and the margin there."""
     toward, away, sharpness = loss
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(z)
         scores = logits(layers, z)
-    up, down = scores + toward, scores + away
+    up = scores + toward
+    down = scores + away
     weights = tf.nn.softmax(sharpness * up) - tf.nn.softmax(sharpness * down)
     return tape.gradient(scores, z, weights), tf.reduce_max(up, 1) - tf.reduce_max(down, 1)
 
@@ -127,7 +112,7 @@ def gradient_at(
 
 
 def pgd(
-    layers: Layers,
+    model: Differentiable,
     threat: Threat,
     source: Rows,
     criterion: Criterion,
@@ -135,7 +120,8 @@ def pgd(
     ascent: Ascent,
     seed: int = 0,
 ) -> Array:
-    """Propose the movable columns of each row."""
+    """The proposed movable columns, shape (rows, `threat.width`)."""
+    layers = model.relu_layers()
     radii = np.broadcast_to(epsilon, len(source))
 
     def block(part: slice) -> Array:
@@ -167,7 +153,7 @@ def _ascend_ruled(
     start, settled = region.approach(region.origin, start)
 
     def look(_: Tensor) -> tuple[Array, Array]:
-        gradient, margin = gradient_at(layers, region.source.x, settled, criterion, ascent.loss)
+        gradient, margin = gradient_at(layers, region.source.x, settled.z, criterion, ascent.loss)
         return region.chain.total(gradient), margin
 
     def project(old: Tensor, new: Tensor) -> Array:
@@ -178,6 +164,7 @@ def _ascend_ruled(
     return np.asarray(ascend(look, project, start, pace, keep_best=ascent.keep_best))
 
 
-def flat_rows(layers: Layers, region: Region, criterion: Criterion) -> Array:
+def flat_rows(model: Differentiable, region: Region, criterion: Criterion) -> Array:
     """Rows whose gradient is zero on every movable column: the loop cannot leave them."""
-    return ~np.any(gradient_at(layers, region.source.x, region.origin, criterion)[0], axis=1)
+    gradient, _ = gradient_at(model.relu_layers(), region.source.x, region.origin, criterion)
+    return ~np.any(gradient, axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.attacks.threats import Threat
 from core.blocks import map_blocks
-from core.data.encoding import Encoder, Rows
+from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity
 from core.detector import Detector
 from core.records import Array
@@ -16,17 +16,21 @@ BLURRED_CATEGORY = "A category is a blend of several"
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """Judged rows, and the class that the detector gives each."""
+
     source: Rows
-    x: Array  # the judged rows; the source row where the change was not allowed
+    rows: Inputs  # the source row where the change was not allowed
     predicted: Array
     allowed: Array
-    raw: Array | None  # set where the judge worked in raw units
 
-    def flows(self, encoder: Encoder, rows: Array | slice = slice(None)) -> Array:
+    @property
+    def x(self) -> Array:
+        return self.rows.x
+
+    @property
+    def raw(self) -> Array:
         """The judged rows in raw units. A blend of categories becomes its largest part."""
-        if self.raw is None:
-            return encoder.decode(self.x[rows], self.source[rows])
-        return self.raw[rows]
+        return self.rows.raw
 
 
 def judge(
@@ -37,33 +41,29 @@ def judge(
     `proposed` holds at least the threat's movable columns; any others are restored.
     """
     radii = np.broadcast_to(epsilon, len(source))
-
     x = np.empty_like(source.x)
 
-    def block(part: slice) -> tuple[Array, Array, Array | None]:
+    def block(part: slice) -> tuple[Array, Array, Inputs]:
         region = threat.region(source[part], radii[part])
         settled = region.settle(proposed[part, : threat.width].astype(np.float32, copy=False))
-        allowed = settled.allowed[:, None]
-        x[part] = region.whole(np.where(allowed, settled.z, region.origin))
-        raw = None if settled.raw is None else np.where(allowed, settled.raw, region.source.raw)
-        return detector.scores(x[part]).argmax(1), settled.allowed, raw
+        refused = np.flatnonzero(~settled.allowed)
+        settled.z[refused] = region.origin[refused]
+        if settled.raw is not None:
+            settled.raw[refused] = region.source.raw[refused]
+        rows = region.inputs(settled)
+        x[part] = rows.x
+        return detector.scores(rows).argmax(1), settled.allowed, rows
 
-    predicted, allowed, raw = zip(*map_blocks(block, len(source)), strict=True)
-    return Verdict(
-        source,
-        x,
-        np.concatenate(predicted),
-        np.concatenate(allowed),
-        None if raw[0] is None else np.concatenate(raw),
-    )
+    predicted, allowed, blocks = zip(*map_blocks(block, len(source)), strict=True)
+    rows = LazyInputs(x, lambda: np.concatenate([each.raw for each in blocks]))
+    return Verdict(source, rows, np.concatenate(predicted), np.concatenate(allowed))
 
 
 def judge_flows(detector: Detector, encoder: Encoder, source: Rows, raw: Array) -> Verdict:
     """The same for flows that were changed in raw units, with no radius: they must be valid."""
     allowed = Validity(encoder.schema, source.raw).valid(raw)
-    raw = np.where(allowed[:, None], raw, source.raw)
-    x = encoder.encode(raw)
-    return Verdict(source, x, detector.scores(x).argmax(1), allowed, raw)
+    rows = encoder.inputs(np.where(allowed[:, None], raw, source.raw))
+    return Verdict(source, rows, detector.scores(rows).argmax(1), allowed)
 
 
 def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:
@@ -74,5 +74,5 @@ def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:
         group = encoder.groups[name]
         total = verdict.x[:, group].sum(1)
         blurred |= (total != 1) & (total != verdict.source.x[:, group].sum(1))
-    broken = Validity(encoder.schema, verdict.source.raw).broken(verdict.flows(encoder))
+    broken = Validity(encoder.schema, verdict.source.raw).broken(verdict.raw)
     return {BLURRED_CATEGORY: blurred, **broken}

@@ -26,19 +26,22 @@ def random_search(
     radii = np.broadcast_to(epsilon, len(source))
 
     def block(part: slice) -> Array:
-        region, wanted = threat.region(source[part], radii[part]), criterion[part]
+        region = threat.region(source[part], radii[part])
+        wanted = criterion[part]
         random = np.random.default_rng([seed, part.start])
         low, high = region.box
-        best, record = region.origin.copy(), wanted.margin(detector.scores(region.source.x))
+        best = region.origin.copy()
+        record = wanted.margin(detector.scores(region.source))
         for share in np.geomspace(1.0, min(0.5, 3 / threat.width), queries):
             if (record > 0).all():
                 break
             draw = random.random(best.shape, np.float32)
             goal = np.where(draw < share, np.where(draw < share / 2, low, high), best)
             z, settled = region.approach(best, goal)
-            margin = wanted.margin(detector.scores(region.whole(settled)))
+            margin = wanted.margin(detector.scores(region.inputs(settled)))
             better = margin >= record  # ties too: a tree's scores are flat almost everywhere
-            best[better], record[better] = z[better], margin[better]
+            best[better] = z[better]
+            record[better] = margin[better]
         return best
 
     return stack_blocks(block, len(source))

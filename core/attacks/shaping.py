@@ -20,7 +20,8 @@ from core.records import Array
 PADDED = {"all": "Every forward packet", "data": "Packets with a payload"}
 PADS = (0, 8, 16, 32, 64, 128, 256, 512)
 SLOWS = (1.0, 1.5, 2.0, 4.0, 8.0)
-MAX_PAD, MAX_SLOW = 1460, 1000
+MAX_PAD = 1460
+MAX_SLOW = 1000
 _BLOCK = 4096
 _TIMES = (
     DURATION,
@@ -41,7 +42,8 @@ def shape(
     """
     if not schema.shapeable:
         raise HardsightError("Shaping needs CICFlowMeter features whose relations hold.")
-    c, shaped = Columns(schema, raw), raw.copy()
+    c = Columns(schema, raw)
+    shaped = raw.copy()
 
     def put(name: str, value: Array) -> None:
         if name in schema.position:
@@ -51,7 +53,9 @@ def shape(
     def have(*names: str) -> bool:
         return all(name in schema.position for name in names)
 
-    count, total, carrying = c[PACKETS["Fwd"]], c[BYTES["Fwd"]], c["Fwd Act Data Pkts"]
+    count = c[PACKETS["Fwd"]]
+    total = c[BYTES["Fwd"]]
+    carrying = c["Fwd Act Data Pkts"]
     padded = np.where(every_packet, count, np.minimum(carrying, count))
     pad = np.where(padded > 0, pad, 0)
     # The sum of squared deviations grows by this when `padded` packets that hold all the bytes do.

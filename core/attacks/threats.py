@@ -6,18 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from core.data.encoding import Encoder, Rows
+from core.attacks.chain import Chain
+from core.blocks import map_blocks
+from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity, snap
+from core.detector import Box
 from core.errors import HardsightError, choose
 from core.records import Array
 
-THREATS = {
-    "unconstrained": (
-        "Every encoded column may move, parts of a category included, as in the papers."
-    ),
-    "numeric": "Numeric features may move either way. Categories stay.",
-    "realistic": "Only what the sender controls may move, and the flow must stay a possible one.",
-}
 TOLERANCE = 1e-6  # float32 rounding of x + epsilon
 Subset = Array | slice
 ALL = slice(None)
@@ -31,6 +27,8 @@ def checked_epsilon(epsilon: float) -> float:
 
 @dataclass(frozen=True)
 class Threat:
+    """One of `THREATS`, over one encoding."""
+
     name: str
     encoder: Encoder
 
@@ -38,14 +36,25 @@ class Threat:
         choose(THREATS, self.name, "threat model")
 
     @property
+    def kind(self) -> "ThreatKind":
+        return THREATS[self.name]
+
+    @property
     def width(self) -> int:
         """How many of the leading encoded columns may move."""
-        return len(self.encoder.columns if self.name == "unconstrained" else self.encoder.numeric)
+        return len(self.encoder.columns if self.kind.blends_categories else self.encoder.numeric)
 
     def region(self, source: Rows, epsilon: float | Array) -> "Region":
         """What is within reach of each row. `epsilon` is one radius, or one for each row."""
         radii = np.broadcast_to(np.asarray(epsilon, np.float32), len(source))[:, None]
-        return (RuledRegion if self.name == "realistic" else Region)(self, source, radii)
+        return self.kind.region(self, source, radii)
+
+    def box(self, source: Rows, epsilon: float | Array) -> Box:
+        """The corners of each row's region. Attacks, proofs and robust training all use these."""
+        radii = np.broadcast_to(epsilon, len(source))
+        blocks = map_blocks(lambda part: self.region(source[part], radii[part]).box, len(source))
+        lows, highs = zip(*blocks, strict=True)
+        return np.concatenate(lows), np.concatenate(highs)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,13 @@ class Settled:
     z: Array
     allowed: Array
     raw: Array | None = None  # only where repair works in raw units
+
+    def put(self, rows: Array, others: "Settled") -> None:
+        """Replace some of the rows, in place."""
+        self.z[rows] = others.z
+        self.allowed[rows] = others.allowed
+        if self.raw is not None:
+            self.raw[rows] = others.raw
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +86,7 @@ class Region:
         return np.ascontiguousarray(self.source.x[:, : self.threat.width])
 
     @cached_property
-    def box(self) -> tuple[Array, Array]:
+    def box(self) -> Box:
         """Lowest and highest corner. Every allowed row lies between them."""
         return np.maximum(self.origin - self.epsilon, 0), np.minimum(self.origin + self.epsilon, 1)
 
@@ -83,6 +99,14 @@ class Region:
         """Encoded rows from their movable columns."""
         return np.concatenate([z, self.source.x[rows, z.shape[1] :]], axis=1)
 
+    def inputs(self, settled: Settled) -> Inputs:
+        """Settled rows as a detector is shown them."""
+        x = self.whole(settled.z)
+        raw = settled.raw
+        if raw is None:
+            return self.threat.encoder.moved(x, self.source)
+        return LazyInputs(x, lambda: raw)
+
     def random_point(self, random: np.random.Generator) -> Array:
         low, high = self.box
         return low + (high - low) * random.random(low.shape, np.float32)
@@ -91,10 +115,10 @@ class Region:
         z = np.clip(z, 0, 1)
         return Settled(z, ~np.any(self._too_far(z, rows), axis=1))
 
-    def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
+    def approach(self, start: Array, goal: Array) -> tuple[Array, Settled]:
         """The furthest allowed point from `start` towards `goal`, before and after repair."""
         z = np.clip(goal, *self.box)
-        return z, z
+        return z, Settled(z, np.ones(len(z), bool))
 
     def _too_far(self, z: Array, rows: Subset) -> Array:
         return ~(np.abs(z - self.origin[rows]) <= self.epsilon[rows] + TOLERANCE)  # NaN is too far
@@ -108,9 +132,10 @@ class RuledRegion(Region):
         return Validity(self.threat.encoder.schema, self.source.raw)
 
     @cached_property
-    def box(self) -> tuple[Array, Array]:
+    def box(self) -> Box:
         encoder = self.threat.encoder
-        numeric, steps = encoder.numeric, encoder.schema.steps[encoder.numeric]
+        numeric = encoder.numeric
+        steps = encoder.schema.steps[encoder.numeric]
         follows = self.validity.derived[numeric]
         corners = []
         for sign, inward, may in zip((-1, 1), (np.ceil, np.floor), self._directions, strict=True):
@@ -127,7 +152,8 @@ class RuledRegion(Region):
         return (low < high) & ~self.validity.derived[self.threat.encoder.numeric]
 
     def settle(self, z: Array, rows: Subset = ALL) -> Settled:
-        encoder, source = self.threat.encoder, self.source[rows]
+        encoder = self.threat.encoder
+        source = self.source[rows]
         down, up = (mask[rows] for mask in self._directions)
         finite = np.isfinite(z).all(1)
         raw = encoder.decode(np.clip(np.where(finite[:, None], z, self.origin[rows]), 0, 1), source)
@@ -139,24 +165,24 @@ class RuledRegion(Region):
         allowed &= self.validity.valid(raw, rows) & ~self._too_far(z, rows).any(1)
         return Settled(z, allowed, raw)
 
-    def approach(self, start: Array, goal: Array) -> tuple[Array, Array]:
+    def approach(self, start: Array, goal: Array) -> tuple[Array, Settled]:
         z = np.clip(goal, *self.box)
-        first = self.settle(z)
-        settled, rows = first.z, np.flatnonzero(~first.allowed)
+        settled = self.settle(z)
+        rows = np.flatnonzero(~settled.allowed)
         for keep in (0.5, 0.5, 0.0, None):
             if not len(rows):
                 break
             # Hold back only what pushes a derived feature out of reach; at last, everything.
-            blamed = self.chain.drivers_of(self._too_far(settled[rows], rows), rows)
+            blamed = self.chain.drivers_of(self._too_far(settled.z[rows], rows), rows)
             shorter = start[rows] + (keep or 0.0) * (z[rows] - start[rows])
             z[rows] = shorter if keep is None else np.where(blamed, shorter, z[rows])
             again = self.settle(z[rows], rows)
-            settled[rows] = again.z
+            settled.put(rows, again)
             rows = rows[~again.allowed]
         return z, settled
 
     @cached_property
-    def chain(self) -> "Chain":
+    def chain(self) -> Chain:
         return Chain(self.threat.encoder, self.validity, self.origin)
 
     @cached_property
@@ -164,36 +190,26 @@ class RuledRegion(Region):
         return self.threat.encoder.schema.directions(self.source.y)
 
 
-class Chain:
-    """How derived columns follow the others near some rows, in encoded units."""
+@dataclass(frozen=True)
+class ThreatKind:
+    about: str
+    region: type[Region]
+    blends_categories: bool = False  # one-hot columns move too
 
-    _NUDGE = np.float32(0.01)
 
-    def __init__(self, encoder: Encoder, validity: Validity, origin: Array) -> None:
-        self._derived = np.flatnonzero(validity.derived[encoder.numeric])
-        self._drivers = np.flatnonzero(validity.drivers[encoder.numeric])
-        self._slopes = np.zeros((len(origin), len(self._drivers), len(self._derived)), np.float32)
-        for place, column in enumerate(self._drivers.tolist()):
-            nudge = np.where(origin[:, column] > 0.5, -self._NUDGE, self._NUDGE)
-            raw = validity.source.copy()
-            raw[:, encoder.numeric[column]] = encoder.unscale(origin[:, column] + nudge, column)
-            moved = validity.settle(raw)[:, encoder.numeric[self._derived]]
-            change = encoder.scale(moved, self._derived) - origin[:, self._derived]
-            self._slopes[:, place] = change / nudge[:, None]
-
-    def total(self, gradient: Array, rows: Subset = ALL) -> Array:
-        """Pass the derived columns' gradient on to the columns that they follow, in place."""
-        passed = np.einsum("nij,nj->ni", self._slopes[rows], gradient[:, self._derived])
-        gradient[:, self._drivers] += passed
-        gradient[:, self._derived] = 0
-        return gradient
-
-    def drivers_of(self, marked: Array, rows: Subset) -> Array:
-        """Mark the columns that move any marked derived column."""
-        found = np.zeros_like(marked)
-        pushes = (self._slopes[rows] != 0) & marked[:, None, self._derived]
-        found[:, self._drivers] = pushes.any(2)
-        return found
+# From the widest to the narrowest: each lies inside the one before.
+THREATS = {
+    "unconstrained": ThreatKind(
+        "Every encoded column may move, parts of a category included, as in the papers.",
+        Region,
+        blends_categories=True,
+    ),
+    "numeric": ThreatKind("Numeric features may move either way. Categories stay.", Region),
+    "realistic": ThreatKind(
+        "Only what the sender controls may move, and the flow must stay a possible one.",
+        RuledRegion,
+    ),
+}
 
 
 def _forgiving(how: Callable[[Array], Array], sign: int) -> Callable[[Array], Array]:

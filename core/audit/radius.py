@@ -10,8 +10,7 @@ from core.attacks.judge import judge
 from core.attacks.search import random_search
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
-from core.detector import Detector
-from core.proofs.networks import SLACK, leads
+from core.detector import Detector, gradient_source, provers_of
 
 _RADII = np.geomspace(1e-4, 1, 128)  # 7.5% apart
 
@@ -25,19 +24,18 @@ class Radii:
 
 def flip_radii(model: Detector, threat: Threat, flow: Rows, surrogate: Detector | None) -> Radii:
     """Attack and bound the one row of `flow` at every radius of a ladder, as a single batch."""
-    scores = model.scores(flow.x)
+    scores = model.scores(flow)
     rows = replace(flow, y=scores.argmax(1))[np.zeros(len(_RADII), int)]
     criterion = Criterion.leave(rows.y, scores.shape[1])
     proposals = [random_search(model, threat, rows, criterion, _RADII, 10)]
-    if layers := model.guide or (surrogate.layers if surrogate else ()):
+    if source := gradient_source(model) or gradient_source(surrogate or model):
         ascent = replace(WORST_CASE, steps=30)
-        proposals.append(pgd(layers, threat, rows, criterion, _RADII, ascent))
+        proposals.append(pgd(source, threat, rows, criterion, _RADII, ascent))
     verdicts = np.array([judge(model, threat, rows, z, _RADII).predicted for z in proposals]).T
     flips = np.argwhere(verdicts != rows.y[0])
-    found = (
-        (float(_RADII[flips[0, 0]]), int(verdicts[tuple(flips[0])])) if len(flips) else (None, None)
-    )
-    if not model.layers:
-        return Radii(None, *found)
-    bounds = [leads(model.layers, threat, rows, rows.y, _RADII, linear) for linear in (False, True)]
-    return Radii(float(_RADII[np.maximum(*bounds).min(1) > SLACK].max(initial=0.0)), *found)
+    found = float(_RADII[flips[0, 0]]) if len(flips) else None
+    becomes = int(verdicts[tuple(flips[0])]) if len(flips) else None
+    box = threat.box(rows, _RADII)
+    proofs = [prover.prove(rows, box, rows.y).proven for prover in provers_of(model)]
+    proven = float(_RADII[np.any(proofs, 0).all(1)].max(initial=0.0)) if proofs else None
+    return Radii(proven, found, becomes)

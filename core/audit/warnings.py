@@ -9,7 +9,7 @@ from core.attacks.gradient import flat_rows
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
 from core.data.splits import stratified_sample
-from core.detector import Detector, affordable
+from core.detector import Detector, Differentiable, affordable
 
 _ROWS = 1000
 _TOLERANCE = 0.005  # five rows of the sample
@@ -26,14 +26,15 @@ def diagnose(
         verdict = run_attack(AttackSettings(attack, epsilon), model, threat, rows, attacker)
         return float(np.mean(verdict.predicted == rows.y))
 
-    left, flat = {"random search": accuracy("search")}, 0.0
+    left = {"random search": accuracy("search")}
+    flat = 0.0
     if surrogate:
         left["transfer from the baseline"] = accuracy("pgd", surrogate)
-    if model.layers:
+    if isinstance(model, Differentiable):
         left |= {"PGD": accuracy("pgd"), "FGSM": accuracy("fgsm")}
         criterion = criterion_for("mistake", threat, rows.y)
-        flat = float(flat_rows(model.layers, threat.region(rows, epsilon), criterion).mean())
-    return warnings_for(float(np.mean(model.scores(rows.x).argmax(1) == rows.y)), left, flat)
+        flat = float(flat_rows(model, threat.region(rows, epsilon), criterion).mean())
+    return warnings_for(float(np.mean(model.scores(rows).argmax(1) == rows.y)), left, flat)
 
 
 def warnings_for(clean: float, left: Mapping[str, float], flat: float = 0.0) -> tuple[str, ...]:

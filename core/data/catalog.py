@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from core.data.builtin.sources import OnDownload
 from core.data.builtin.table import BUILT_IN
 from core.data.dataset import About, Dataset
 from core.data.importing.stored import imported_folders, load_imported, read_card
@@ -37,3 +38,7 @@ def load_dataset(name: str) -> Dataset:
     folders = imported_folders()
     choose({**BUILT_IN, **folders}, name, "dataset")
     return load_imported(folders[name])
+
+
+def fetch_built_in(name: str, on_download: OnDownload) -> None:
+    choose(BUILT_IN, name, "built-in dataset").fetch(on_download)

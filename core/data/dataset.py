@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from core.data.schema import Schema
-from core.records import Array, Record, fingerprint
+from core.records import PROSE, Array, Record, fingerprint
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,7 @@ class About(Record):
 
 @dataclass(frozen=True, eq=False)
 class Dataset(Record):
-    about: About
+    about: About = field(metadata=PROSE)
     schema: Schema
     train: Flows
     validation: Flows
@@ -63,8 +63,12 @@ class Dataset(Record):
 
     @cached_property
     def rows_digest(self) -> str:
-        """Changes with any value or label, and with nothing else."""
-        return fingerprint([flows.digest for flows in self.splits.values()])
+        """Changes with any value or label, and with nothing else.
+
+        Stored studies find their rows by it, so it must stay as it is when `Flows` gains a field.
+        """
+        splits = [{"raw": f.raw, "y": f.y, "subtype": f.subtype} for f in self.splits.values()]
+        return fingerprint([fingerprint(each) for each in splits])
 
     def class_counts(self) -> dict[str, tuple[int, ...]]:
         classes = len(self.schema.classes)

@@ -1,8 +1,9 @@
 """Raw rows to the unit cube and back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -14,6 +15,31 @@ from core.records import Array, Record
 
 Scaling = Literal["min-max", "log"]
 _BLOCK = 8192
+
+
+class Inputs(Protocol):
+    """Rows as a detector is shown them. A model with preprocessing of its own reads `raw`: the
+    encoding clips, drops unseen categories, and is float32."""
+
+    @property
+    def raw(self) -> Array:
+        """Values in raw units, shape (rows, features)."""
+
+    @property
+    def x(self) -> Array:
+        """Encoded values, shape (rows, columns)."""
+
+
+@dataclass(frozen=True, eq=False)
+class LazyInputs:
+    """Inputs whose raw values are worked out only if the detector asks for them."""
+
+    x: Array
+    find_raw: Callable[[], Array]
+
+    @cached_property
+    def raw(self) -> Array:
+        return self.find_raw()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +110,13 @@ class Encoder(Record):
     def rows(self, flows: Flows) -> Rows:
         return Rows(flows.raw, self.encode(flows.raw), flows.y)
 
+    def inputs(self, raw: Array) -> Inputs:
+        return LazyInputs(self.encode(raw), lambda: raw)
+
+    def moved(self, x: Array, source: Rows) -> Inputs:
+        """The inputs for `x`, a copy of `source` that was changed in its encoded form."""
+        return LazyInputs(x, lambda: self.decode(x, source))
+
     def encode(self, raw: Array) -> Array:
         """(rows, features) raw values as (rows, columns) float32."""
         return stack_blocks(lambda part: self._encode(raw[part]), len(raw), _BLOCK)
@@ -103,12 +136,14 @@ class Encoder(Record):
 
         `x` may stop after the numeric columns. A changed group takes its largest category.
         """
-        raw, count = source.raw.copy(), len(self.numeric)
+        raw = source.raw.copy()
+        count = len(self.numeric)
         same = x[:, :count] == source.x[:, :count]
         raw[:, self.numeric] = np.where(same, raw[:, self.numeric], self.unscale(x[:, :count]))
         if x.shape[1] > count:
             for name, lookup in self._lookups.items():
-                group, index = self.groups[name], self.schema.position[name]
+                group = self.groups[name]
+                index = self.schema.position[name]
                 changed = (x[:, group] != source.x[:, group]).any(1)
                 raw[changed, index] = np.flatnonzero(lookup >= 0)[x[changed][:, group].argmax(1)]
         return raw

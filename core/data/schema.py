@@ -1,13 +1,13 @@
 """What each feature is, which values it takes, and who controls it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from core.errors import HardsightError
-from core.records import Array, Record
+from core.records import PROSE, Array, Record
 
 Kind = Literal["continuous", "integer", "binary", "categorical"]
 Control = Literal["fixed", "up", "down", "free"]
@@ -24,8 +24,8 @@ class Feature(Record):
     control: Control = "fixed"  # which way a realistic attacker can move it
     fixed_for: tuple[str, ...] = ()  # classes that would stop being that attack if it moved
     modelled: bool = True  # False for a column that only rules need
-    unit: str = ""
-    about: str = ""
+    unit: str = field(default="", metadata=PROSE)
+    about: str = field(default="", metadata=PROSE)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.blocks import GLOBAL_RANDOM
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.data.splits import stratified_sample
 from core.detector import Detector, affordable
+from core.explain.mixing import Mixer
+from core.process import global_random
 from core.records import Array, Record
 
 BACKGROUND = 32
@@ -33,37 +34,6 @@ def background_of(train: Flows) -> Array:
     return train.raw[stratified_sample(train.y, BACKGROUND)]
 
 
-class Compact:
-    """A detector over one column a model input: numbers encoded, categories as their codes.
-
-    Explainers mix these columns between rows, and each mix is then cheap to score.
-    """
-
-    def __init__(self, model: Detector, encoder: Encoder) -> None:
-        self.model, self.encoder = model, encoder
-        self._inputs = [encoder.schema.position[name] for name in encoder.features]
-        self._numeric = np.flatnonzero(
-            [name not in encoder.categories for name in encoder.features]
-        )
-
-    def pack(self, raw: Array) -> Array:
-        x = self.encoder.encode(raw)
-        packed = np.empty((len(raw), len(self._inputs)))
-        for place, (name, group) in enumerate(self.encoder.groups.items()):
-            if name in self.encoder.categories:  # the position of the 1, or -1
-                packed[:, place] = (x[:, group] * (group + 1)).sum(1) - 1
-            else:
-                packed[:, place] = x[:, group[0]]
-        return packed
-
-    def __call__(self, packed: Array) -> Array:
-        x = np.zeros((len(packed), len(self.encoder.columns) + 1), np.float32)
-        x[:, : len(self._numeric)] = packed[:, self._numeric]
-        ones = np.delete(packed, self._numeric, 1).astype(np.intp)
-        x[np.arange(len(packed))[:, None], ones] = 1  # -1 lands in the spare last column
-        return self.model.probabilities(x[:, :-1])
-
-
 def shap_values(
     model: Detector, encoder: Encoder, background: Array, raw: Array, orders: int, seed: int = 0
 ) -> tuple[Array, Array]:
@@ -73,12 +43,13 @@ def shap_values(
     """
     import shap
 
-    compact = Compact(model, encoder)
+    mixer = Mixer(model, encoder, encoder.inputs(np.concatenate([background, raw])))
+    usual, explained = np.split(mixer.donors(), [len(background)])
     calls = orders * (2 * len(encoder.features) + 1)
-    with GLOBAL_RANDOM:
-        masker = shap.maskers.Independent(compact.pack(background), len(background))
-        explainer = shap.PermutationExplainer(compact, masker, seed=seed)
-        found = explainer(compact.pack(raw), max_evals=calls, batch_size=calls, silent=True)
+    with global_random():
+        masker = shap.maskers.Independent(usual, len(usual))
+        explainer = shap.PermutationExplainer(mixer, masker, seed=seed)
+        found = explainer(explained, max_evals=calls, batch_size=calls, silent=True)
     return found.values, found.base_values[0]
 
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from core.blocks import stack_blocks
 from core.compiled import tf
+from core.data.encoding import Inputs
 from core.errors import HardsightError
+from core.proofs.networks import IntervalProver, LinearProver
 from core.records import Array, Record
+from core.relu import Layers
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,23 +21,33 @@ class Network(Record):
     layers: tuple[tuple[Array, Array], ...]
 
     @property
-    def guide(self) -> tuple[tuple[Array, Array], ...]:
-        return self.layers
+    def columns(self) -> int:
+        return len(self.layers[0][0])
 
     @property
     def cost(self) -> int:
         return sum(weights.size + bias.size for weights, bias in self.layers)
 
-    def scores(self, x: Array) -> Array:
+    def scores(self, rows: Inputs) -> Array:
+        return self.logits(rows.x)
+
+    def probabilities(self, rows: Inputs) -> Array:
+        return softmax(self.scores(rows))
+
+    def logits(self, x: Array) -> Array:
+        """The logits of encoded rows, shape (rows, classes)."""
         return stack_blocks(lambda part: self._logits(x[part]), len(x))
 
-    def probabilities(self, x: Array) -> Array:
-        return softmax(self.scores(x))
+    def relu_layers(self) -> Layers:
+        return self.layers
+
+    def provers(self) -> tuple[IntervalProver, LinearProver]:
+        return IntervalProver(self.layers), LinearProver(self.layers)
 
     def to_keras(self) -> Any:
         """The same function as a Keras model of stock layers, ending in logits."""
         keras = tf.keras
-        model = keras.Sequential([keras.Input((len(self.layers[0][0]),))], name="detector")
+        model = keras.Sequential([keras.Input((self.columns,))], name="detector")
         for index, (_, bias) in enumerate(self.layers, 1):
             model.add(keras.layers.Dense(len(bias), "relu" if index < len(self.layers) else None))
         model.set_weights([array for layer in self.layers for array in layer])

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.attacks.criteria import LEFT_OUT
-from core.attacks.gradient import ascend_box, logits
+from core.attacks.gradient import ascend_box
 from core.compiled import Tensor, tf
-from core.detector import Layers
 from core.models.parameters import LiveParameters
 from core.proofs.networks import interval_margins
 from core.records import Record
+from core.relu import Layers, logits
 
 
 class Batch(NamedTuple):
     x: Tensor
     y: Tensor
+    corners: tuple[Tensor, Tensor]  # of the threat's box about each row, at the full radius
     offsets: Tensor  # added to the logits in the loss
     epsilon: Tensor  # this step's radius, ramp included
     seed: Tensor
@@ -24,16 +25,17 @@ class Batch(NamedTuple):
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(self.y, scores + self.offsets)
         return tf.reduce_mean(losses)
 
-    def box(self, width: int) -> tuple[Tensor, Tensor]:
-        movable = self.x[:, :width]
-        return tf.maximum(movable - self.epsilon, 0.0), tf.minimum(movable + self.epsilon, 1.0)
+    def box(self) -> tuple[Tensor, Tensor]:
+        """The part of the threat's box that lies within this step's radius."""
+        low, high = self.corners
+        movable = self.x[:, : low.shape[1]]
+        return tf.maximum(movable - self.epsilon, low), tf.minimum(movable + self.epsilon, high)
 
 
 @dataclass(frozen=True)
 class Objective(Record):
     """Cross-entropy on the rows as they are."""
 
-    width: int = 0  # how many leading columns an attacker may move
     robust_weight: float = 0.0  # the share of the loss that is taken under attack
     ramp_epochs: int = 0  # the radius grows from 0 over these; none of them can be the best
     batch_size: int | None = None  # in place of the recipe's
@@ -69,7 +71,7 @@ class Hardened(Objective):
 
     def _attacked(self, layers: Layers, batch: Batch) -> Tensor:
         layers = tf.nest.map_structure(tf.stop_gradient, layers)
-        low, high = batch.box(self.width)
+        low, high = batch.box()
         own = tf.one_hot(batch.y, tf.shape(batch.offsets)[0])
         loss = (own * LEFT_OUT, (1 - own) * LEFT_OUT, 1.0)
         draws = tf.random.stateless_uniform(tf.shape(low), batch.seed, alg="philox")
@@ -77,7 +79,7 @@ class Hardened(Objective):
         z = ascend_box(
             layers, batch.x, (low, high), loss, low + draws * (high - low), (step, self.steps, 1.0)
         )
-        return tf.stop_gradient(tf.concat([z, batch.x[:, self.width :]], 1))
+        return tf.stop_gradient(tf.concat([z, batch.x[:, low.shape[1] :]], 1))
 
 
 @dataclass(frozen=True)
@@ -102,4 +104,4 @@ class Certified(Objective):
         return self._mix(batch, logits(layers, batch.x), self._worst(layers, batch))
 
     def _worst(self, layers: Layers, batch: Batch) -> Tensor:
-        return -interval_margins(layers, batch.x, *batch.box(self.width), batch.y)
+        return -interval_margins(layers, batch.x, *batch.box(), batch.y)

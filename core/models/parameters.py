@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.gradient import logits
 from core.compiled import Tensor, tf
-from core.detector import Layers
 from core.models.settings import Training
 from core.records import Array
+from core.relu import Layers, logits
 
 NORM_EPSILON = 1e-3
 NORM_MOMENTUM = 0.9  # Keras's 0.99 leaves short runs with stale statistics
@@ -48,7 +47,8 @@ class Layout:
         for rows, columns in self.shapes:
             limit = limit_of(rows, columns)
             parts += [random.uniform(-limit, limit, rows * columns), np.zeros(columns)]
-        ones, zeros = np.ones(self.normalised_width), np.zeros(self.normalised_width)
+        ones = np.ones(self.normalised_width)
+        zeros = np.zeros(self.normalised_width)
         return np.concatenate([*parts, ones, zeros], dtype="f4"), np.array([zeros, ones], "f4")
 
 
@@ -56,7 +56,8 @@ class LiveParameters:
     """The parameters at one step of training, inside a graph."""
 
     def __init__(self, layout: Layout, vector: Tensor, statistics: Tensor) -> None:
-        self.layout, self.statistics = layout, statistics
+        self.layout = layout
+        self.statistics = statistics
         sizes = [size for rows, columns in layout.shapes for size in (rows * columns, columns)]
         *parts, self._gain, self._shift = tf.split(vector, [*sizes, *[layout.normalised_width] * 2])
         self._layers = [

@@ -1,6 +1,20 @@
 """The table of regimes: the ways to train a detector."""
 
+import re
+import zlib
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Family:
+    """What must be known of a kind of detector before one is trained."""
+
+    has_gradients: bool
+    is_stored: bool  # a study holds its parameters; if not, it is fitted again where it is used
+
+
+NETWORK = Family(has_gradients=True, is_stored=True)
+SCIKIT_LEARN = Family(has_gradients=False, is_stored=False)
 
 
 @dataclass(frozen=True)
@@ -11,7 +25,7 @@ class Regime:
     adds: tuple[str, ...] = ()  # kinds of rows made once against the baseline (`ADDITIONS`)
     relabels: bool = False  # added rows take the class that the baseline now gives them
     objective: str | None = None  # the recipe's robust objective to train with
-    classical: bool = False
+    family: Family = NETWORK
 
 
 ADDITIONS = {
@@ -23,6 +37,7 @@ ADDITIONS = {
     "shaped": "Shaped",
 }
 BASELINE = "baseline"
+OWN_NAME = re.compile("[a-z][a-z0-9-]{0,29}")  # of a user's own regime
 REGIMES = {
     BASELINE: Regime("Baseline", "#8A94A0", "The network, trained on the rows as they are."),
     "fgsm": Regime("FGSM", "#E69F00", "Adds one FGSM row for each training row.", ("fgsm",)),
@@ -38,7 +53,7 @@ REGIMES = {
         "#8CCB9B",
         "Adds counterfactuals, labelled as the class they flip to.",
         ("cf",),
-        True,
+        relabels=True,
     ),
     "pgd+cf": Regime("PGD+CF", "#999933", "Adds both PGD rows and counterfactuals.", ("pgd", "cf")),
     "noise": Regime(
@@ -60,16 +75,27 @@ REGIMES = {
         objective="certified",
     ),
     "decision-tree": Regime(
-        "Decision tree", "#AA4499", "One tree a class, of depth 12.", classical=True
+        "Decision tree", "#AA4499", "One tree a class, of depth 12.", family=SCIKIT_LEARN
     ),
     "random-forest": Regime(
-        "Random forest", "#2E7D4F", "One forest of 400 trees a class.", classical=True
+        "Random forest", "#2E7D4F", "One forest of 400 trees a class.", family=SCIKIT_LEARN
     ),
     "linear-svm": Regime(
-        "Linear SVM", "#8C6D46", "One linear SVM a class, hinge loss.", classical=True
+        "Linear SVM", "#8C6D46", "One linear SVM a class, hinge loss.", family=SCIKIT_LEARN
     ),
 }
 
 
+_OWN_COLOURS = ("#117733", "#882255", "#44AA99", "#CC6677", "#6699CC", "#B8860B", "#7F5FC0")
+
+
+def regime_of(name: str) -> Regime:
+    """One of `REGIMES`, or else a user's own."""
+    if name in REGIMES:
+        return REGIMES[name]
+    colour = _OWN_COLOURS[zlib.crc32(name.encode()) % len(_OWN_COLOURS)]
+    return Regime(name, colour, "Adds rows of your own.")
+
+
 def title(regime: str) -> str:
-    return REGIMES[regime].title
+    return regime_of(regime).title

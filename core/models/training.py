@@ -2,21 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from core.blocks import map_blocks
 from core.compiled import Compiled, Tensor, tf
+from core.detector import Box
 from core.errors import HardsightError
 from core.models.network import Network
 from core.models.objectives import Batch, Objective
 from core.models.parameters import NORM_MOMENTUM, Layout, LiveParameters
 from core.models.settings import Training
 from core.records import Array, Record
+from core.relu import Layers
 
-Labelled = tuple[Array, Array]  # encoded rows and their classes
 OnEpoch = Callable[[int, float], None]  # the epoch, from 1, and its validation loss
-_BETA_1, _BETA_2, _ADAM_EPSILON = 0.9, 0.999, 1e-7
+_BETA_1 = 0.9
+_BETA_2 = 0.999
+_ADAM_EPSILON = 1e-7
+
+
+class Examples(NamedTuple):
+    """Encoded rows and their classes. A robust objective also needs the threat's box about each."""
+
+    x: Array
+    y: Array
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, x: Array, y: Array, box: Box | None = None) -> "Examples":
+        return cls(x, y.astype(np.int32), *(box or (x[:, :0], x[:, :0])))
 
 
 class DivergedError(HardsightError):
@@ -32,20 +49,22 @@ class History(Record):
 
 def _epoch(
     state: tuple[Tensor, ...],
-    data: tuple[Tensor, Tensor, Tensor],
+    examples: Examples,
+    offsets: Tensor,
     schedule: tuple[Tensor, ...],
     *,
     layout: Layout,
     objective: Objective,
+    width: int,
 ) -> tuple[tuple[Tensor, ...], Tensor]:
-    x, y, offsets = data
-    x = tf.ensure_shape(x, (None, layout.shapes[0][0]))
+    examples = _with_widths(examples, layout, width)
     order, rates, radii, seeds = schedule
 
     def step(at: Tensor, total: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
         vector, statistics, first, second = state
         rows, rate, radius, seed = (tf.gather(item, at) for item in (order, rates, radii, seeds))
-        batch = Batch(tf.gather(x, rows), tf.gather(y, rows), offsets, radius, seed)
+        x, y, low, high = (tf.gather(item, rows) for item in examples)
+        batch = Batch(x, y, (low, high), offsets, radius, seed)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(vector)
             live = LiveParameters(layout, vector, statistics)
@@ -68,11 +87,23 @@ def _epoch(
     return tuple(after), total / tf.cast(steps, tf.float32)
 
 
+def _with_widths(examples: Examples, layout: Layout, width: int) -> Examples:
+    """With their widths fixed in the graph, which then spends no step on working them out."""
+    low, high = (tf.ensure_shape(corner, (None, width)) for corner in examples[2:])
+    x = tf.ensure_shape(examples.x, (None, layout.shapes[0][0]))
+    return Examples(x, examples.y, low, high)
+
+
 compiled_epoch = Compiled(_epoch)
 _fold = Compiled(
     lambda vector, statistics, *, layout: LiveParameters(layout, vector, statistics).folded()
 )
-_validate = Compiled(lambda layers, batch, *, objective: objective.validation_loss(layers, batch))
+
+
+@Compiled
+def _validate(layers: Layers, batch: Batch, *, objective: Objective, width: int) -> Tensor:
+    low, high = (tf.ensure_shape(corner, (None, width)) for corner in batch.corners)
+    return objective.validation_loss(layers, batch._replace(corners=(low, high)))
 
 
 class Trainer:
@@ -80,16 +111,19 @@ class Trainer:
 
     def __init__(
         self,
-        train: Labelled,
+        train: Examples,
         classes: int,
         training: Training,
         objective: Objective,
         epsilon: float,
         seed: int,
     ) -> None:
-        self.x, self.y = train[0], train[1].astype(np.int32)
-        self.training, self.objective, self.epsilon = training, objective, epsilon
-        self.layout = Layout.of(training, self.x.shape[1], classes)
+        self.train = train
+        self.y = train.y
+        self.training = training
+        self.objective = objective
+        self.epsilon = epsilon
+        self.layout = Layout.of(training, train.x.shape[1], classes)
         self.random = np.random.default_rng(seed)
         vector, statistics = self.layout.initial(self.random, objective.initial_limit)
         self.state = (vector, statistics, np.zeros_like(vector), np.zeros_like(vector))
@@ -108,10 +142,12 @@ class Trainer:
         seeds = self.random.integers(0, 2**30, (steps, 2), np.int32)
         self.state, loss = compiled_epoch(
             self.state,
-            (self.x, self.y, self.offsets),
+            self.train,
+            self.offsets,
             (order, rates.astype(np.float32), radii.astype(np.float32), seeds),
             layout=self.layout,
             objective=self.objective,
+            width=self.train.low.shape[1],
         )
         self.epochs += 1
         return float(loss)
@@ -119,26 +155,32 @@ class Trainer:
     def network(self) -> Network:
         return Network(tuple(map(tuple, _fold(*self.state[:2], layout=self.layout))))
 
-    def validation_loss(self, network: Network, validation: Labelled) -> float:
-        x, y = validation[0], validation[1].astype(np.int32)
+    def validation_loss(self, network: Network, validation: Examples) -> float:
+        x, y, low, high = validation
 
         def block(part: slice) -> float:
             seed = np.array([part.start, 0], np.int32)
-            batch = Batch(x[part], y[part], self.offsets, np.float32(self.epsilon), seed)
-            return len(batch.y) * float(_validate(network.layers, batch, objective=self.objective))
+            corners = low[part], high[part]
+            batch = Batch(x[part], y[part], corners, self.offsets, np.float32(self.epsilon), seed)
+            loss = _validate(network.layers, batch, objective=self.objective, width=low.shape[1])
+            return len(batch.y) * float(loss)
 
         return sum(map_blocks(block, len(y))) / len(y)
 
 
 def train_network(
-    trainer: Trainer, validation: Labelled, on_epoch: OnEpoch | None = None
+    trainer: Trainer, validation: Examples, on_epoch: OnEpoch | None = None
 ) -> tuple[Network, History]:
     """Train until the validation loss stops falling, and keep the best epoch's weights."""
     training = trainer.training
     first_candidate = min(trainer.objective.ramp_epochs, training.max_epochs)
-    losses, checks, best, best_epoch = [], [], None, 0
+    losses = []
+    checks = []
+    best = None
+    best_epoch = 0
     for epoch in range(1, training.max_epochs + 1):
-        loss, network = trainer.epoch(), trainer.network()
+        loss = trainer.epoch()
+        network = trainer.network()
         check = trainer.validation_loss(network, validation)
         if not np.isfinite([loss, check]).all():
             break
@@ -147,7 +189,8 @@ def train_network(
         if on_epoch:
             on_epoch(epoch, check)
         if epoch >= first_candidate and (best is None or check < checks[best_epoch - 1]):
-            best, best_epoch = network, epoch
+            best = network
+            best_epoch = epoch
         if best is not None and epoch - best_epoch >= training.patience:
             break
     if best is None:

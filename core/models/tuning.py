@@ -44,7 +44,8 @@ def tune(
         "dropout": hp.uniform("dropout", 0, 0.99),
         "hidden": tuple(hp.choice(f"hidden{i}", [2**n for n in range(5, 11)]) for i in range(3)),
     }
-    domain, history = hyperopt.Domain(lambda _: 0, space), hyperopt.Trials()
+    domain = hyperopt.Domain(lambda _: 0, space)
+    history = hyperopt.Trials()
     random = np.random.default_rng(0)
     trials: list[Trial] = []
 

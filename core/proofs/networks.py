@@ -3,17 +3,17 @@
 Interval bounds follow Gowal et al. (2018), linear bounds CROWN (Zhang et al., 2018).
 """
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from core.attacks.gradient import restrict
-from core.attacks.threats import Threat
 from core.blocks import BLOCK, stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows
-from core.detector import Layers
+from core.detector import Box, Proof
 from core.records import Array
+from core.relu import Layers, restrict
 
 SLACK = 1e-3  # a bound must clear this: more than float32 rounding can take from a logit
 _LINEAR_BLOCK = 64  # a row holds a matrix of slopes; these must stay in the cache
@@ -28,7 +28,8 @@ def _centred(layers: Layers, x: Tensor, low: Tensor, high: Tensor) -> tuple[Laye
 
 def _margin_layer(layer: tuple[Tensor, Tensor], y: Tensor) -> tuple[Tensor, Tensor]:
     """The last layer turned into logit `y` less each logit: (rows, classes, inputs), and bias."""
-    weights, bias = tf.transpose(layer[0]), layer[1]
+    weights = tf.transpose(layer[0])
+    bias = layer[1]
     if len(bias.shape) == 1:
         bias = bias + tf.zeros_like(y, tf.float32)[:, None]
     own = tf.gather(bias, y, batch_dims=1)[:, None]
@@ -61,7 +62,8 @@ def _relax(low: Tensor, high: Tensor, bias: Tensor) -> tuple[Tensor, ...]:
     Returns the lower line's slope and its value at `bias`, then what the upper line adds to each.
     """
     low, high = tf.minimum(low, 0.0), tf.maximum(high, 0.0)
-    lower, upper = tf.cast(high > -low, tf.float32), tf.math.divide_no_nan(high, high - low)
+    lower = tf.cast(high > -low, tf.float32)
+    upper = tf.math.divide_no_nan(high, high - low)
     extra = upper - lower
     return lower[:, None], lower * bias, extra[:, None], extra * bias - low * upper
 
@@ -96,7 +98,8 @@ def linear_margins(layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tens
     lines: list[tuple[Tensor, ...]] = []
     for index, (weights, bias) in enumerate(layers[:-1]):
         if index == 0:
-            centre, spread = bias, tf.matmul(half, tf.abs(weights))
+            centre = bias
+            spread = tf.matmul(half, tf.abs(weights))
             least, most = centre - spread, centre + spread
         else:
             span = _through_relu((least + most) / 2, (most - least) / 2)
@@ -114,23 +117,45 @@ _intervals = Compiled(interval_margins)
 compiled_linear = Compiled(linear_margins)
 
 
-def leads(
-    layers: Layers, threat: Threat, source: Rows, y: Array, epsilon: float | Array, linear: bool
-) -> Array:
-    """(rows, classes): how far logit `y` provably stays above each other; infinite at `y`."""
-    radii, y = np.broadcast_to(epsilon, len(source)), y.astype(np.int32)
+@dataclass(frozen=True, eq=False)
+class IntervalProver:
+    """Quick, and tight only on a network that was trained for it."""
 
-    def block(part: slice) -> Array:
-        region = threat.region(source[part], radii[part])
-        bound = compiled_linear if linear else _intervals
-        return bound(layers, region.source.x, *region.box, y[part])
+    layers: Layers
 
-    found = stack_blocks(block, len(source), _LINEAR_BLOCK if linear else BLOCK)
-    return np.where(np.eye(found.shape[1], dtype=bool)[y], np.inf, found)
+    def cost(self, columns: int) -> int:
+        return 2 * sum(a * b for a, b in pairwise(self._sizes(columns)))
+
+    def prove(self, rows: Rows, box: Box, labels: Array) -> Proof:
+        return Proof(self.margin_bounds(rows, box, labels) > SLACK)
+
+    def margin_bounds(self, rows: Rows, box: Box, labels: Array) -> Array:
+        """The least that each label's logit exceeds each class's by, shape (rows, classes).
+
+        It is infinite at the label itself.
+        """
+        found = self._bounds(rows.x, box, labels.astype(np.int32))
+        return np.where(np.eye(found.shape[1], dtype=bool)[labels], np.inf, found)
+
+    def _bounds(self, x: Array, box: Box, labels: Array) -> Array:
+        return self._in_blocks(_intervals, BLOCK, x, *box, labels)
+
+    def _in_blocks(self, bound: Compiled, size: int, *arrays: Array) -> Array:
+        return stack_blocks(
+            lambda part: bound(self.layers, *(each[part] for each in arrays)), len(arrays[0]), size
+        )
+
+    def _sizes(self, columns: int) -> list[int]:
+        return [columns, *(len(bias) for _, bias in self.layers)]
 
 
-def linear_cost(layers: Layers, width: int) -> int:
-    """About how many multiplications the linear bound of one row takes."""
-    sizes = [width, *(len(bias) for _, bias in layers)]
-    products = np.cumsum([0, *(a * b for a, b in pairwise(sizes))])
-    return int(sum(2 * size * below for size, below in zip(sizes[1:], products, strict=False)))
+class LinearProver(IntervalProver):
+    """CROWN: slower, and much tighter on an ordinary network."""
+
+    def cost(self, columns: int) -> int:
+        sizes = self._sizes(columns)
+        products = np.cumsum([0, *(a * b for a, b in pairwise(sizes))])
+        return int(sum(2 * size * below for size, below in zip(sizes[1:], products, strict=False)))
+
+    def _bounds(self, x: Array, box: Box, labels: Array) -> Array:
+        return self._in_blocks(compiled_linear, _LINEAR_BLOCK, x, *box, labels)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from core.attacks.threats import THREATS
 from core.data.encoding import Encoder
 from core.data.rules.rulebook import RULES
-from core.models.regimes import BASELINE, REGIMES
+from core.models.regimes import BASELINE, OWN_NAME, REGIMES
 from core.records import DamagedError
-from core.studies.pieces.audit_curve import AuditCurve, radii_for
-from core.studies.pieces.models import Model
+from core.studies.grids import radii_for
+from core.studies.pieces import kinds
 from core.studies.recipes import RECIPES, Recipe
 
 if TYPE_CHECKING:
@@ -77,25 +77,31 @@ def _in_counts(manifest: "Manifest") -> Iterator[str]:
 
 def _in_progress(study: "Study") -> Iterator[str]:
     manifest = study.manifest
-    yield from _unknown("regimes", manifest.regimes, REGIMES)
+    yield from _unknown("regimes", manifest.regimes, [*REGIMES, *manifest.own_regimes])
+    yield from _unknown("own_regimes", manifest.own_regimes, manifest.regimes)
+    for name in manifest.own_regimes:
+        if not OWN_NAME.fullmatch(name):
+            yield f"own_regimes: '{name}' cannot name a regime"
     if BASELINE not in manifest.regimes:
         yield f"regimes: '{BASELINE}' is missing"
     if not 1 <= manifest.seeds <= MAX_SEEDS:
         yield f"seeds: {manifest.seeds} is not between 1 and {MAX_SEEDS}"
-    yield from _unknown("finished", manifest.finished, REGIMES)
+    yield from _unknown("finished", manifest.finished, manifest.regimes)
     for regime, seeds in manifest.finished.items():
         if not 0 <= seeds <= manifest.seeds:
             yield f"finished.{regime}: {seeds} is not between 0 and the seeds, {manifest.seeds}"
         for seed in range(seeds):
-            if not (study.lists("clean", regime, seed) and study.lists("curve", regime, seed)):
+            if not (
+                study.lists(kinds.CLEAN, regime, seed) and study.lists(kinds.CURVE, regime, seed)
+            ):
                 yield f"finished.{regime}: it is {seeds}, but pieces lacks results of seed {seed}"
 
 
 def _with_pieces(study: "Study") -> Iterator[str]:
     """The baseline's pieces show how many radii, classes and columns the study really has."""
     try:
-        counts = study.piece(AuditCurve, "curve", BASELINE, 0).band.worst
-        network = study.piece(Model, "model", BASELINE, 0).network
+        counts = study.read(kinds.CURVE, BASELINE, 0).band.worst
+        network = study.read(kinds.MODEL, BASELINE, 0).network
     except (DamagedError, OSError):
         return  # not there yet, or named as damaged by whoever needs it
     epsilon = study.recipe.attacker.epsilon
@@ -103,8 +109,8 @@ def _with_pieces(study: "Study") -> Iterator[str]:
         yield f"recipe.attacker.epsilon: the stored results were not made for {epsilon:g}"
     if counts.shape[-1] != len(study.schema.classes):
         yield f"encoder.schema.classes: the stored results have {counts.shape[-1]} classes"
-    if network is not None and len(network.layers[0][0]) != len(study.encoder.columns):
-        yield f"encoder: the stored networks take {len(network.layers[0][0])} columns"
+    if network is not None and network.columns != len(study.encoder.columns):
+        yield f"encoder: the stored networks take {network.columns} columns"
 
 
 def _unknown(key: str, names: Iterable[str], known: Collection[str]) -> Iterator[str]:

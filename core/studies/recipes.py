@@ -20,20 +20,21 @@ class Attacker(Record):
     step: float | None = None  # PGD's step; by default 2.5 x radius / steps
     own_labels: bool = False  # attack the model's predictions, not the true labels
 
-    def plan(self, attack: str, **chosen: Any) -> AttackSettings:
+    def settings(self, attack: str, **chosen: Any) -> AttackSettings:
         """The recipe's `attack`, with any of `AttackSettings`'s fields `chosen` otherwise."""
-        plan = AttackSettings(attack, **chosen)
-        usual: dict[str, Any] = {"own_labels": self.own_labels and plan.goal == "mistake"}
-        if plan.kind.has_radius:
+        settings = AttackSettings(attack, **chosen)
+        usual: dict[str, Any] = {"own_labels": self.own_labels and settings.goal == "mistake"}
+        if settings.kind.has_radius:
             usual["epsilon"] = self.epsilon
         if attack == "pgd":
             usual["steps"] = self.steps
-        plan = replace(plan, **(usual | chosen))
-        if attack != "pgd" or not self.step or not plan.epsilon:
-            return plan
+        settings = replace(settings, **(usual | chosen))
+        if attack != "pgd" or not self.step or not settings.epsilon:
+            return settings
         # The recipe's step, unless there are too few steps to reach the radius with it.
         return replace(
-            plan, relative_step=max(min(1.0, self.step / plan.epsilon), plan.ascent.first_step)
+            settings,
+            relative_step=max(min(1.0, self.step / settings.epsilon), settings.ascent.first_step),
         )
 
 

@@ -10,6 +10,8 @@ from core.studies.recipes import DEFAULT_RECIPE, RECIPES, Recipe
 from core.studies.store import own_folder
 
 MAX_TRIALS = 1000
+MAX_LAYERS = 8
+MAX_UNITS = 4096
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class Request(Record):
     tune: int = 0
     max_parameters: int | None = None
     name: str | None = None
+    layers: tuple[int, ...] | None = None  # the hidden layers' sizes; none: the recipe's
+    learning_rate: float | None = None
+    robust_weight: float | None = None  # the share of a robust regime's loss taken under attack
 
     def __post_init__(self) -> None:
         choose(RECIPES, self.recipe, "recipe")
@@ -36,16 +41,55 @@ class Request(Record):
                 f"The training epsilon must be above 0 and at most 1, not {self.epsilon:g}."
             )
         if self.max_parameters is not None and not self.tune:
-            raise HardsightError("A limit of parameters applies to tuning only: add --tune.")
+            raise HardsightError(
+                "A limit of parameters applies to tuning only. Ask for some trials.", ("tune",)
+            )
         if self.name is not None:
             own_folder(self.name)
+        self._check_network()
+
+    def _check_network(self) -> None:
+        if self.tune and (self.layers is not None or self.learning_rate is not None):
+            raise HardsightError(
+                "Tuning chooses the layers and the learning rate: do not set them."
+            )
+        if self.layers is not None and not (
+            1 <= len(self.layers) <= MAX_LAYERS
+            and all(isinstance(units, int) and 1 <= units <= MAX_UNITS for units in self.layers)
+        ):
+            raise HardsightError(
+                f"Layers are 1 to {MAX_LAYERS} whole numbers, each between 1 and {MAX_UNITS:,}, "
+                f"not {list(self.layers)}."
+            )
+        for what, value in (
+            ("learning rate", self.learning_rate),
+            ("robust weight", self.robust_weight),
+        ):
+            if value is not None and not 0 < value <= 1:
+                raise HardsightError(f"The {what} must be above 0 and at most 1, not {value:g}.")
 
     @property
     def settings(self) -> Recipe:
         recipe = RECIPES[self.recipe].recipe
         attacker = replace(recipe.attacker, epsilon=float(self.epsilon or recipe.attacker.epsilon))
+        training = replace(
+            recipe.training,
+            hidden=self.layers or recipe.training.hidden,
+            learning_rate=float(self.learning_rate or recipe.training.learning_rate),
+        )
+        hardened = recipe.hardened
+        certified = recipe.certified
+        if self.robust_weight is not None:
+            hardened = replace(hardened, robust_weight=float(self.robust_weight))
+            certified = replace(certified, robust_weight=float(self.robust_weight))
         return replace(
-            recipe, attacker=attacker, tune=self.tune, max_parameters=self.max_parameters
+            recipe,
+            attacker=attacker,
+            training=training,
+            hardened=hardened,
+            certified=certified,
+            tune=self.tune,
+            max_parameters=self.max_parameters,
         )
 
     @property
@@ -58,8 +102,16 @@ class Request(Record):
         if self.name:
             return self.name
         parts = [self.dataset, self.recipe]
-        if self.settings.attacker != RECIPES[self.recipe].recipe.attacker:
+        chosen = self.settings
+        usual = RECIPES[self.recipe].recipe
+        if chosen.attacker != usual.attacker:
             parts.append(f"eps{self.epsilon:g}")
+        if chosen.training.hidden != usual.training.hidden:
+            parts.append(f"layers{'x'.join(map(str, chosen.training.hidden))}")
+        if chosen.training.learning_rate != usual.training.learning_rate:
+            parts.append(f"lr{self.learning_rate:g}")
+        if chosen.hardened != usual.hardened:
+            parts.append(f"weight{self.robust_weight:g}")
         if self.tune:
             parts.append(f"tune{self.tune}")
         if self.max_parameters:

@@ -17,12 +17,14 @@ from core.data.encoding import Encoder
 from core.data.schema import Schema
 from core.errors import HardsightError, choose, describe
 from core.files import artifacts_folder, atomic, checked_name, named_lock
-from core.models.regimes import BASELINE, REGIMES
+from core.models.regimes import BASELINE
 from core.records import DamagedError, R, Record
 from core.studies.consistency import contradictions
+from core.studies.migration import migrated
+from core.studies.pieces.kinds import Kind
 from core.studies.recipes import Recipe
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 REFERENCE_PREFIX = "reference-"
 _KEY = re.compile(r"[0-9a-f]{32}")
@@ -37,17 +39,15 @@ class Manifest(Record):
     overlap: int  # test rows that also occur in training
     encoder: Encoder
     recipe: Recipe
-    regimes: tuple[str, ...]
+    regimes: tuple[str, ...]  # every detector of the study, in the order in which it is shown
     seeds: int
     versions: dict[str, str]
     medians: tuple[float, ...] = ()  # of the numeric columns' training values, in raw units
     finished: dict[str, int] = field(default_factory=dict)  # regime -> seeds with all results
     pieces: dict[str, str] = field(default_factory=dict)  # slot -> key
-
-
-def slot(*parts: object) -> str:
-    """A piece's place in a study, such as model/pgd/0."""
-    return "/".join(map(str, parts))
+    own_regimes: tuple[str, ...] = ()  # those of `regimes` that add the user's rows
+    # Slots whose keys format 1 made. The next run takes their pieces over under today's keys.
+    inherited: tuple[str, ...] = ()
 
 
 def piece_path(folder: Path, key: str) -> Path:
@@ -82,41 +82,40 @@ class Study:
 
     @cached_property
     def regimes(self) -> dict[str, int]:
-        """The regimes that have results, in the table's order, and over how many seeds. All
-        are read against the baseline, so there are none until it has its own."""
+        """The regimes that have results, and over how many seeds. All are
+        read against the baseline, so there are none until it has its own."""
         finished = self.manifest.finished if self.manifest.finished.get(BASELINE) else {}
-        return {name: finished[name] for name in REGIMES if finished.get(name)}
+        return {name: finished[name] for name in self.manifest.regimes if finished.get(name)}
 
     def regime(self, name: str) -> str:
         choose(self.regimes, name, f"trained regime in {self.name} named")
         return name
 
-    def lists(self, *parts: object) -> bool:
+    def lists(self, kind: Kind[R], *parts: object) -> bool:
         """Whether the manifest names the piece, whether or not its file is there."""
-        return slot(*parts) in self.manifest.pieces
+        return kind.slot(*parts) in self.manifest.pieces
 
-    def has(self, *parts: object) -> bool:
-        key = self.manifest.pieces.get(slot(*parts))
+    def has(self, kind: Kind[R], *parts: object) -> bool:
+        key = self.manifest.pieces.get(kind.slot(*parts))
         return key is not None and piece_path(self.folder, key).is_file()
 
-    def piece(self, kind: type[R], *parts: object, keep: bool = True) -> R:
-        """Read a piece. With `keep` it stays in memory until its file changes."""
-        name = slot(*parts)
+    def read(self, kind: Kind[R], *parts: object, keep: bool = True) -> R:
+        """A piece. With `keep` it stays in memory until its file changes."""
+        slot = kind.slot(*parts)
         remedy = "Reinstall Hardsight." if self.shipped else "Train the study again to rebuild it."
-        if not self.has(name):
-            raise DamagedError(f"The piece {name} of {self.name} is missing. {remedy}")
-        path = piece_path(self.folder, self.manifest.pieces[name])
+        if not self.has(kind, *parts):
+            raise DamagedError(f"The piece {slot} of {self.name} is missing. {remedy}")
+        path = piece_path(self.folder, self.manifest.pieces[slot])
         try:
-            return (
-                _load_kept(cast(type, kind), path, _stamp(path))
-                if keep
-                else records.load(kind, path)
-            )
+            if keep:
+                return _load_kept(cast(type, kind.record), path, _stamp(path))
+            return records.load(kind.record, path)
         except DamagedError as error:
-            raise DamagedError(f"The piece {name} of {self.name}: {error} {remedy}") from error
+            raise DamagedError(f"The piece {slot} of {self.name}: {error} {remedy}") from error
 
-    def over_seeds(self, kind: type[R], what: str, regime: str) -> list[R]:
-        return [self.piece(kind, what, regime, seed) for seed in range(self.regimes[regime])]
+    def read_seeds(self, kind: Kind[R], regime: str) -> list[R]:
+        """The regime's piece of each finished seed."""
+        return [self.read(kind, regime, seed) for seed in range(self.regimes[regime])]
 
 
 def reference_folder() -> Path:
@@ -140,7 +139,8 @@ def study_folders() -> dict[str, Path]:
 
 def list_studies() -> tuple[dict[str, Study], dict[str, str]]:
     """The studies that open, and for each that does not, why."""
-    studies, problems = {}, {}
+    studies = {}
+    problems = {}
     for name, folder in study_folders().items():
         try:
             studies[name] = read_study(folder)
@@ -228,7 +228,7 @@ def _read_study(folder: Path, _: object) -> Study:
             f"The study {folder.name} has format {plain['format']}, and this Hardsight reads up "
             f"to {FORMAT}. Upgrade Hardsight to open it."
         )
-    study = Study(folder, records.from_plain(Manifest, plain, path))
+    study = Study(folder, records.from_plain(Manifest, migrated(plain), path))
     for key in study.manifest.pieces.values():
         _check_key(folder, key)
     if contradiction := next(contradictions(study), None):

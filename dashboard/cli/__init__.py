@@ -1,4 +1,4 @@
-"""The `hardsight` command. Commands import what they need when they run, so help is instant."""
+"""The `hardsight` command. It reads options, calls the `hardsight` module, and prints."""
 
 import io
 import os
@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from core.errors import HardsightError, describe
+import hardsight
 from dashboard.cli import attacks, data, results, serve, studies
-from dashboard.cli.output import say, tell
+from dashboard.cli.output import say, tell_error
 
 app = typer.Typer(
     help="Attack, harden, certify and explain network intrusion detectors.",
@@ -20,9 +20,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib import metadata
-
-        say(f"hardsight {metadata.version('hardsight')}")
+        say(f"hardsight {hardsight.version()}")
         raise typer.Exit
 
 
@@ -59,8 +57,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         app()
-    except (HardsightError, OSError) as error:
-        tell(f"Error: {describe(error)}")
+    except (hardsight.HardsightError, OSError) as error:
+        tell_error(error)
         _leave(1)
     except SystemExit as ending:
         _leave(ending.code if isinstance(ending.code, int) else int(ending.code is not None))

@@ -1,24 +1,22 @@
 """Commands that attack a trained detector."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+import hardsight
 from dashboard.cli.output import (
     Json,
+    ModelSeed,
     Regime,
     StudyName,
-    print_json,
+    print_result,
     print_table,
     printing_beside,
     rate,
     say,
 )
-
-if TYPE_CHECKING:
-    from core.studies.live.attack import AttackOutcome
 
 Epsilon = Annotated[float | None, Option(help="The attack radius. Default: the training radius.")]
 ThreatName = Annotated[
@@ -48,60 +46,42 @@ def attack(
     packets: Annotated[str, Option(help="Shaping: pad all forward packets, or data.")] = "all",
     rows: RowCount = None,
     seed: Annotated[int, Option(min=0, max=2**31, help="For attacks that draw at random.")] = 0,
+    model_seed: ModelSeed = 0,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Save the changed flows.")] = None,
     as_json: Json = False,
 ) -> None:
     """Run one attack on the test rows."""
-    from core.destinations import FileKind, check_destination, open_destination
-    from core.spreadsheets import to_csv
-    from core.studies.live import attack as attacking
-    from core.studies.live.lab import open_lab
-    from core.studies.store import open_study
-
-    request = attacking.AttackRequest(
-        regime,
-        attack.lower(),
-        epsilon,
-        threat,
-        source,
-        engine,
-        steps,
-        goal,
-        loss,
-        rows,
-        seed,
-        pad,
-        slow,
-        packets,
-        labels,
-    )
-    kind = FileKind("a file of attacked flows", _holds_attacked_flows)
+    opened = hardsight.open_study(study)
     with printing_beside(out, as_json):
-        if out:
-            check_destination(out, kind)  # before the attack, which may take minutes
-        lab = open_lab(open_study(study))
-        outcome = attacking.attack(lab, request)
-        if out:
-            with open_destination(out, kind) as file:
-                file.write(to_csv(outcome.flows()))
+        found = opened.attack(
+            regime,
+            attack,
+            epsilon=epsilon,
+            threat=threat,
+            goal=goal,
+            source=source,
+            engine=engine,
+            steps=steps,
+            loss=loss,
+            labels=labels,
+            pad=pad,
+            slow=slow,
+            packets=packets,
+            rows=rows,
+            seed=seed,
+            model_seed=model_seed,
+            out=out,
+        )
         if as_json:
-            print_json(outcome.summary())
+            print_result(found)
         else:
-            _print_outcome(outcome, regime, lab.dataset.about.simulated)
+            _print_attack(found, opened.simulated)
 
 
-def _holds_attacked_flows(path: Path) -> bool:
-    from core.destinations import columns_of
-    from core.studies.live.score_file import SCORED_FLOWS
-
-    ours = {"test_row", "clean_prediction"} <= set(columns_of(path))
-    return ours and not SCORED_FLOWS.matches(path)
-
-
-def _print_outcome(outcome: "Outcome", regime: str, simulated: bool) -> None:
+def _print_attack(found: hardsight.AttackResult, simulated: bool) -> None:
     say(
-        f"{regime} under {outcome.setting}: {_rows(len(outcome.clean), simulated)} in "
-        f"{outcome.seconds:.2f} s\n"
+        f"{found.regime} under {found.setting}: {_rows(found.rows, simulated)} in "
+        f"{found.seconds:.2f} s\n"
     )
     names = {
         "accuracy": "accuracy",
@@ -109,14 +89,16 @@ def _print_outcome(outcome: "Outcome", regime: str, simulated: bool) -> None:
         "mix_up_rate": "attacks taken for another",
         "false_alarm_rate": "false alarms",
     }
-    both = (outcome.before, outcome.after)
     print_table(
         ("", "clean", "attacked"),
-        [(title, *(rate(getattr(scores, key)) for scores in both)) for key, title in names.items()],
+        [
+            (title, rate(getattr(found, f"clean_{key}")), rate(getattr(found, key)))
+            for key, title in names.items()
+        ],
     )
-    if outcome.request.epsilon is None and not outcome.shaped:
-        say(f"\nMedian L2 distance of the changed rows: {outcome.median_distance:.4f}")
-    for warning in outcome.warnings:
+    if found.epsilon is None and found.attack != "shaping":
+        say(f"\nMedian L2 distance of the changed rows: {found.median_l2_distance:.4f}")
+    for warning in found.warnings:
         say(f"Warning: {warning}")
 
 
@@ -126,21 +108,18 @@ def audit(
     epsilon: Epsilon = None,
     threat: ThreatName = None,
     rows: RowCount = None,
+    model_seed: ModelSeed = 0,
     as_json: Json = False,
 ) -> None:
     """Bound a detector's robustness: the worst of many attacks, and a proof."""
-    from core.studies.live import audit as auditing
-    from core.studies.live.lab import open_lab
-    from core.studies.store import open_study
-
-    lab = open_lab(open_study(study))
-    found = auditing.audit(lab, regime, epsilon, threat, rows)
+    opened = hardsight.open_study(study)
+    found = opened.audit(regime, epsilon=epsilon, threat=threat, rows=rows, model_seed=model_seed)
     if as_json:
-        print_json(asdict(found))
+        print_result(found)
         return
     say(
         f"{regime} at epsilon {found.epsilon:g} under {found.threat}: "
-        f"{_rows(found.rows, lab.dataset.about.simulated)} in {found.seconds:.1f} s\n"
+        f"{_rows(found.rows, opened.simulated)} in {found.seconds:.1f} s\n"
     )
     accuracy = (found.clean_accuracy, found.robust_accuracy, found.certified_accuracy)
     evasion = (found.clean_evasion_rate, found.evasion_rate, found.certified_evasion_rate)

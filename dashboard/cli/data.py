@@ -5,7 +5,16 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from dashboard.cli.output import Decimal, Json, print_json, print_table, progress_bar, say
+import hardsight
+from dashboard.cli.output import (
+    Decimal,
+    Json,
+    print_json,
+    print_result,
+    print_table,
+    progress_bar,
+    say,
+)
 
 app = Typer(help="List, download and import datasets.", no_args_is_help=True)
 
@@ -13,25 +22,13 @@ app = Typer(help="List, download and import datasets.", no_args_is_help=True)
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """List the datasets, and whether each is on this machine."""
-    from core.data.catalog import list_datasets
-
-    found = list_datasets()
+    found = hardsight.datasets()
     if as_json:
-        print_json(
-            {
-                name: {
-                    "title": each.about.title,
-                    "present": each.present,
-                    "built_in": each.built_in,
-                    "simulated": each.about.simulated,
-                }
-                for name, each in found.items()
-            }
-        )
+        print_json(found.to_dict("index"))
         return
     rows = [
-        (name, "ready" if e.present else "not downloaded", e.about.title)
-        for name, e in found.items()
+        (each.Index, "ready" if each.present else "not downloaded", each.title)
+        for each in found.itertuples()
     ]
     print_table(("dataset", "state", "title"), rows, left=3)
 
@@ -39,12 +36,8 @@ def list_(as_json: Json = False) -> None:
 @app.command()
 def fetch(name: Annotated[str, Argument(help="A built-in dataset.")]) -> None:
     """Download a built-in dataset into the cache, and check it."""
-    from core.data.builtin.table import BUILT_IN
-    from core.errors import choose
-
-    dataset = choose(BUILT_IN, name, "built-in dataset")
     with progress_bar() as update:
-        dataset.fetch(lambda file, fraction: update(file, fraction, ""))
+        hardsight.fetch_dataset(name, lambda file, fraction: update(file, fraction, ""))
     say(f"{name} is ready.")
 
 
@@ -73,45 +66,39 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Import your own labelled flows."""
-    from core.data.importing.drafting import Choices, make_draft
-    from core.data.importing.gathering import gather
-    from core.data.importing.stored import SCHEMA, free_folder, save_imported
+    found = hardsight.add_dataset(
+        name,
+        files,
+        label=label,
+        benign=benign,
+        test=test or (),
+        drop=drop or (),
+        keep=keep or (),
+        split_time=split_time,
+        split_by=split_by,
+        decimal=decimal,
+        replace=replace,
+    )
+    (print_result if as_json else _print_import)(found)
 
-    folder, tests = free_folder(name, replace), test or []
-    choices = Choices(
-        label, benign, tuple(drop or ()), tuple(keep or ()), split_time, split_by, len(tests)
-    )
-    dataset = save_imported(
-        make_draft(name, gather([*files, *tests], decimal), choices), None, replace
-    )
-    about, schema, counts = dataset.about, dataset.schema, dataset.class_counts()
-    if as_json:
-        told = ("left_out", "dropped", "repairs", "notes", "warnings")
-        print_json(
-            {
-                "name": name,
-                "classes": schema.classes,
-                "features": {feature.name: feature.kind for feature in schema.features},
-                "rows": {split: len(flows) for split, flows in dataset.splits.items()},
-                "class_counts": counts,
-                **{key: getattr(about, key) for key in told},
-            }
-        )
-        return
+
+def _print_import(found: hardsight.ImportResult) -> None:
+    counts = found.class_counts
     print_table(
         ("class", *counts),
-        [(c, *(f"{n[i]:,}" for n in counts.values())) for i, c in enumerate(schema.classes)],
+        [(c, *(f"{n[i]:,}" for n in counts.values())) for i, c in enumerate(found.classes)],
     )
     say("")
-    for kind in dict.fromkeys(feature.kind for feature in schema.features):
-        say(f"{kind.capitalize()}: {', '.join(f.name for f in schema.features if f.kind == kind)}")
+    for kind in dict.fromkeys(found.features.values()):
+        names = [name for name, own in found.features.items() if own == kind]
+        say(f"{kind.capitalize()}: {', '.join(names)}")
     for line in (
-        *(f"Left out '{column}': {why}." for column, why in about.left_out.items()),
-        *(f"Rows dropped: {count:,}. {why}." for why, count in about.dropped.items()),
-        *(f"{what}: {count:,}." for what, count in about.repairs.items()),
-        *about.notes,
-        *(f"Warning: {warning}" for warning in about.warnings),
+        *(f"Left out '{column}': {why}." for column, why in found.left_out.items()),
+        *(f"Rows dropped: {count:,}. {why}." for why, count in found.dropped.items()),
+        *(f"{what}: {count:,}." for what, count in found.repairs.items()),
+        *found.notes,
+        *(f"Warning: {warning}" for warning in found.warnings),
     ):
         say(line)
-    say(f"\nEdit {folder / SCHEMA} to correct a kind or what an attacker may move.")
-    say(f"Next: hardsight train {name}")
+    say(f"\nEdit {found.schema_file} to correct a kind or what an attacker may move.")
+    say(f"Next: hardsight train {found.name}")

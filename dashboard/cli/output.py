@@ -6,13 +6,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
-from core.errors import HardsightError
+from core.destinations import STDOUT, is_open_as
+from core.errors import describe
+from hardsight import HardsightError, MissingDataError
 
 results = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -20,11 +22,17 @@ errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="See 'hardsight show'.")]
 Regime = Annotated[str, typer.Option(help="The regime whose detector to use.")]
+ModelSeed = Annotated[int, typer.Option(help="Which seed's model to use, counted from 0.")]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")]
 
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_result(result: Any) -> None:
+    """One of `hardsight`'s typed results, as JSON."""
+    print_json({name: value for name, value in vars(result).items() if not callable(value)})
 
 
 def say(text: str) -> None:
@@ -36,10 +44,18 @@ def tell(text: str) -> None:
     errors.print(_plain(text), soft_wrap=True)
 
 
+def tell_error(error: Exception) -> None:
+    """The error, and how its remedy is spelt on the command line."""
+    text = f"Error: {describe(error)}"
+    if isinstance(error, MissingDataError):
+        text += f" To fetch them, run 'hardsight data fetch {error.dataset}'."
+    elif isinstance(error, HardsightError) and error.options:
+        text += f" See {', '.join(f'--{name}' for name in error.options)}."
+    tell(text)
+
+
 def printing_beside(out: Path | None, as_json: bool = False) -> AbstractContextManager[object]:
     """A context in which what is printed goes to stderr, if the file `out` takes stdout."""
-    from core.destinations import STDOUT, is_open_as
-
     if out is None or not is_open_as(out, STDOUT):
         return nullcontext()
     if as_json:
@@ -79,7 +95,8 @@ def progress_bar() -> Iterator[Callable[[str, float, str], None]]:
         text("detail"),
     )
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task, seen = bar.add_task("", total=1.0, stage="", detail=""), set()
+        task = bar.add_task("", total=1.0, stage="", detail="")
+        seen = set()
 
         def update(stage: str, fraction: float, detail: str) -> None:
             bar.update(task, completed=fraction, stage=stage, detail=detail)

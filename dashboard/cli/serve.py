@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
+import hardsight
+
 
 def dashboard(
     port: Annotated[
@@ -17,6 +19,4 @@ def dashboard(
     headless: Annotated[bool, Option("--headless", help="Do not open a browser.")] = False,
 ) -> None:
     """Open the dashboard. This is also what plain 'hardsight' does."""
-    from dashboard.server import serve
-
-    serve(host, port, share or [], headless)
+    hardsight.serve(host, port, share=share or (), headless=headless)

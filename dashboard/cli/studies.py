@@ -1,12 +1,15 @@
 """Commands that train, show and export studies."""
 
+import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import hardsight
 from dashboard.cli.output import (
     Json,
+    ModelSeed,
     Regime,
     StudyName,
     print_json,
@@ -16,9 +19,6 @@ from dashboard.cli.output import (
     say,
     tell,
 )
-
-if TYPE_CHECKING:
-    from core.studies.store import Study
 
 _COLUMNS = {
     "accuracy": "accuracy",
@@ -38,6 +38,13 @@ def train(
     epsilon: Annotated[
         float | None, Option(help="The training radius. Default: the recipe's.")
     ] = None,
+    layers: Annotated[
+        str | None, Option(help="The hidden layers' sizes, such as 128,64. Default: the recipe's.")
+    ] = None,
+    learning_rate: Annotated[float | None, Option(help="Default: the recipe's.")] = None,
+    robust_weight: Annotated[
+        float | None, Option(help="The share of a robust regime's loss taken under attack.")
+    ] = None,
     tune: Annotated[int, Option(metavar="TRIALS", help="Tune the network first.")] = 0,
     max_parameters: Annotated[
         int | None, Option(help="Tune only networks up to this size.")
@@ -50,26 +57,37 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a study, or extend or resume it. Nothing finished is done twice."""
-    from core.studies.request import Request
-    from core.studies.running.runner import Progress, run_study
-    from core.studies.running.workers import Workers
+    last = hardsight.Progress()
+    # The table below ends with the study's warnings.
+    with progress_bar() as update, warnings.catch_warnings():
+        warnings.simplefilter("ignore", hardsight.HardsightWarning)
 
-    wanted = tuple(part.strip().lower() for part in regimes.split(",") if part.strip())
-    request = Request(dataset, recipe, wanted, seeds, epsilon, tune, max_parameters, name)
-    workers, last = Workers(jobs, scheduler), Progress()
-    with progress_bar() as update:
-
-        def report(progress: Progress) -> None:
+        def report(progress: hardsight.Progress) -> None:
             nonlocal last
             for note in progress.notes[len(last.notes) :]:
                 tell(note)
             last = progress
             update(progress.stage, progress.fraction, progress.detail)
 
-        study = run_study(request, workers, report)
+        study = hardsight.train(
+            dataset,
+            recipe=recipe,
+            regimes=_items(regimes.lower()),
+            seeds=seeds,
+            epsilon=epsilon,
+            layers=None if layers is None else _sizes(layers),
+            learning_rate=learning_rate,
+            robust_weight=robust_weight,
+            tune=tune,
+            max_parameters=max_parameters,
+            name=name,
+            jobs=jobs,
+            scheduler=scheduler,
+            on_progress=report,
+        )
     tell(f"{last.computed} pieces computed, {last.reused} reused.")
     pieces = {"computed": last.computed, "reused": last.reused}
-    (print_json if as_json else _print_study)(_described(study) | {"pieces": pieces})
+    (print_json if as_json else _print_study)(study.describe() | {"pieces": pieces})
 
 
 def show(
@@ -77,30 +95,20 @@ def show(
     as_json: Json = False,
 ) -> None:
     """List the studies, or print one study's scores."""
-    from core.studies.store import list_studies, open_study
-
     if study is not None:
-        (print_json if as_json else _print_study)(_described(open_study(study)))
+        (print_json if as_json else _print_study)(hardsight.open_study(study).describe())
         return
-    studies, problems = list_studies()
-    for problem in problems.values():
-        tell(problem)
-    listed = [
-        {
-            "name": name,
-            "dataset": s.manifest.about.name,
-            "simulated": s.manifest.about.simulated,
-            "recipe": s.recipe.name,
-            "regimes": s.regimes,
-        }
-        for name, s in studies.items()
-    ]
+    with warnings.catch_warnings(record=True, action="always") as problems:
+        studies = hardsight.studies()
+    for problem in problems:
+        tell(str(problem.message))
     if as_json:
-        print_json({"studies": listed})
+        keys = ("name", "dataset", "simulated", "recipe", "regimes")
+        print_json({"studies": [{key: getattr(each, key) for key in keys} for each in studies]})
     elif not studies:
         say("No study yet. Try: hardsight train demo")
     else:
-        rows = [(name, s.manifest.about.title, ", ".join(s.regimes)) for name, s in studies.items()]
+        rows = [(each.name, each.dataset_title, ", ".join(each.regimes)) for each in studies]
         print_table(("study", "dataset", "regimes"), rows, left=3)
 
 
@@ -108,27 +116,29 @@ def export(
     study: StudyName,
     regime: Regime,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the three files.")],
+    model_seed: ModelSeed = 0,
 ) -> None:
     """Write a detector as model.keras, with test.npz and encoding.json."""
-    from core.studies.live.export import export as write
-    from core.studies.live.lab import open_lab
-    from core.studies.store import open_study
-
-    for path in write(open_lab(open_study(study)), regime, out):
+    for path in hardsight.open_study(study).export(regime, out, model_seed=model_seed):
         say(str(path))
 
 
-def _described(study: "Study") -> dict[str, Any]:
-    from core.studies.results.scores import describe_study
-    from dashboard.words import study_warnings
+def _items(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
-    return describe_study(study) | {"warnings": study_warnings(study)}
+
+def _sizes(text: str) -> list[int]:
+    if not all(part.isdecimal() for part in _items(text)):
+        raise hardsight.HardsightError(f"Layers are whole numbers, such as 128,64, not '{text}'.")
+    return [int(part) for part in _items(text)]
 
 
 def _print_study(study: dict[str, Any]) -> None:
-    regimes, rows = study["regimes"], study["rows"]
+    regimes = study["regimes"]
+    rows = study["rows"]
+    simulated = " (simulated)" if study["simulated"] else ""
     say(
-        f"{study['name']}: {study['dataset']}{' (simulated)' * study['simulated']} under "
+        f"{study['name']}: {study['dataset']}{simulated} under "
         f"{study['recipe']}; {rows['train']:,} training, {rows['validation']:,} validation and "
         f"{rows['test']:,} test rows.\n"
     )

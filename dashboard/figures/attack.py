@@ -7,7 +7,7 @@ from core.attacks.shaping import in_words
 from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
-from core.studies.live.attack import AttackOutcome
+from core.studies.live.outcome import AttackOutcome
 from dashboard import words
 from dashboard.figures.base import GREY, ORANGE, Chart, axis, figure, grouped_bars, named_axis
 from dashboard.figures.explanations import feature_bars
@@ -63,23 +63,17 @@ def movement_chart(outcome: AttackOutcome) -> Chart:
 
 
 def example_rows(outcome: AttackOutcome) -> Array:
-    """Some fooled rows: evasions first, and each class in turn."""
-    verdict, benign = outcome.verdict, outcome.before.benign
-    rows = np.flatnonzero(outcome.fooled & ((verdict.predicted == benign) | (not outcome.shaped)))
-    if outcome.as_flows is not None:
-        rows = rows[outcome.as_flows[rows] == verdict.predicted[rows]]
-    kinds = pd.DataFrame({"alert": verdict.predicted[rows] != benign, "y": verdict.source.y[rows]})
-    return rows[
-        np.lexsort((kinds["y"], kinds["alert"], kinds.groupby(["alert", "y"]).cumcount()))[
-            :_EXAMPLES
-        ]
-    ]
+    return outcome.examples(_EXAMPLES)
 
 
 def examples_table(outcome: AttackOutcome) -> Chart:
-    encoder, verdict, rows = outcome.encoder, outcome.verdict, example_rows(outcome)
-    schema, source, table = encoder.schema, verdict.source[rows], []
-    before, after = to_frame(schema, source.raw), to_frame(schema, verdict.flows(encoder, rows))
+    encoder = outcome.encoder
+    verdict = outcome.verdict
+    rows = example_rows(outcome)
+    schema = encoder.schema
+    source = verdict.source[rows]
+    table = []
+    before, after = to_frame(schema, source.raw), to_frame(schema, verdict.raw[rows])
     for place, row in enumerate(rows):
         moved = np.abs(verdict.x[row] - source.x[place])
         changed = [
@@ -123,10 +117,8 @@ def _before_after(
     after: Array,
     spec: str,
 ) -> Chart:
-    names, support = (
-        [outcome.encoder.schema.classes[c] for c in classes],
-        outcome.before.support[classes],
-    )
+    names = [outcome.encoder.schema.classes[c] for c in classes]
+    support = outcome.before.support[classes]
     sides = {"Before": (before[classes], GREY), "After": (after[classes], ORANGE)}
     traces = grouped_bars(
         {

@@ -14,13 +14,15 @@ import plotly.graph_objects as go
 
 from core.data.schema import Schema
 from core.metrics import Estimate
-from core.models.regimes import REGIMES
+from core.models.regimes import regime_of
 from core.records import Array
 
 Trace = dict[str, Any]
 TIGHT = {"l": 8, "r": 12, "t": 4, "b": 8}  # margins, where there is no legend or panel title
 _LEGEND_WIDTH = 900  # pixels, on a small screen
-GREY, BLUE, ORANGE = "#8A94A0", "#2F80CE", "#D55E00"
+GREY = "#8A94A0"
+BLUE = "#2F80CE"
+ORANGE = "#D55E00"
 _ATTACK_COLOURS = (
     "#E69F00",
     "#2F80CE",
@@ -31,6 +33,17 @@ _ATTACK_COLOURS = (
     "#999933",
     "#9A6FD0",
 )
+
+
+# For figures outside a page, which lends them its theme.
+_AXIS = {"gridcolor": "#E6EAEF", "zerolinecolor": "#B8C0CA", "ticklabelstandoff": 6}
+LIGHT_TEMPLATE = {
+    "layout": {
+        "font": {"family": "system-ui, sans-serif", "color": "#1B2530"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +70,7 @@ def labels(texts: Iterable[object], most: int = 34) -> list[str]:
 
 
 def colour_of(regime: str) -> str:
-    return REGIMES[regime].colour
+    return regime_of(regime).colour
 
 
 def class_colours(schema: Schema) -> list[str]:
@@ -123,7 +136,9 @@ class Panels:
     """Small multiples. Only the first column shows y labels, and only the last row x labels."""
 
     def __init__(self, titles: Sequence[str], columns: int, gap: float = 0.08) -> None:
-        self.titles, self.columns, self.gap = titles, min(columns, len(titles)), gap
+        self.titles = titles
+        self.columns = min(columns, len(titles))
+        self.gap = gap
         self.rows = -(-len(titles) // self.columns)
         self.traces: list[Trace] = []
 
@@ -143,9 +158,11 @@ class Panels:
         widest = 60 + 7 * max(
             map(len, entries), default=0
         )  # a legend that wraps does so in columns
-        notes, head = [], 30 + 24 * -(-len(entries) * widest // _LEGEND_WIDTH)
+        notes = []
+        head = 30 + 24 * -(-len(entries) * widest // _LEGEND_WIDTH)
         for panel, title in enumerate(self.titles):
-            refs, hidden = self.refs(panel), {"showticklabels": False, "title": None}
+            refs = self.refs(panel)
+            hidden = {"showticklabels": False, "title": None}
             is_last = panel + self.columns >= len(self.titles)
             own_x = x if isinstance(x, dict) else x[panel]
             layout[f"xaxis{refs['xaxis'][1:]}"] = own_x if is_last else own_x | hidden
@@ -240,7 +257,8 @@ def grouped_bars(
     series: dict[str, tuple[Sequence[Estimate | float], Sequence[str], Any]],
 ) -> list[Trace]:
     """Several `bars` a position, each with its name, values, texts and colour."""
-    width, traces = 0.82 / len(series), []
+    width = 0.82 / len(series)
+    traces = []
     for place, (name, (values, texts, colour)) in enumerate(series.items()):
         shift = (place - (len(series) - 1) / 2) * width
         traces += bars(

@@ -5,8 +5,8 @@ import plotly.graph_objects as go
 
 from core.data.dataset import About
 from core.data.rules.rulebook import rules_of
-from core.data.schema import Schema
-from core.studies.live.score_file import Tally
+from core.data.schema import Feature, Schema
+from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
 from dashboard import words
 from dashboard.figures.base import (
@@ -28,7 +28,9 @@ MOVES = {
 
 
 def classes_chart(facts: DatasetFacts) -> Chart:
-    schema, counts, overlap = facts.schema, facts.class_counts, facts.overlap
+    schema = facts.schema
+    counts = facts.class_counts
+    overlap = facts.overlap
     table = pd.DataFrame(
         {"Class": schema.classes, **{split.capitalize(): n for split, n in counts.items()}}
     )
@@ -40,7 +42,7 @@ def classes_chart(facts: DatasetFacts) -> Chart:
     drawn = _class_bars(schema, list(totals), told, "Flows (training / validation / test)")
     caption = (
         f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also "
-        f"occur{'s' * (overlap == 1)} in training."
+        f"{'occurs' if overlap == 1 else 'occur'} in training."
     )
     return Chart("Classes", caption, table, drawn)
 
@@ -51,9 +53,7 @@ def features_table(schema: Schema) -> Chart:
         {
             "Feature": f.name,
             "Kind": f"{len(f.categories)} categories" if f.kind == "categorical" else f.kind,
-            "A realistic attacker": "Moves it through others"
-            if f.name in derived
-            else MOVES[f.control] + f", except in {words.listed(f.fixed_for)}" * bool(f.fixed_for),
+            "A realistic attacker": "Moves it through others" if f.name in derived else _moves(f),
             "Unit": f.unit,
             "Meaning": f.about,
         }
@@ -115,6 +115,12 @@ def strange_table(tally: Tally) -> Chart:
         caption,
         pd.DataFrame(rows, columns=["Feature", "What", "Cells"]),
     )
+
+
+def _moves(feature: Feature) -> str:
+    if not feature.fixed_for:
+        return MOVES[feature.control]
+    return f"{MOVES[feature.control]}, except in {words.listed(feature.fixed_for)}"
 
 
 def _class_bars(schema: Schema, counts: list[int], texts: list[str], unit: str) -> go.Figure:

@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from core.explain.ranks import TOP, ranks
-from core.explain.shapley import Shapley
 from core.metrics import Estimate
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.pieces.scoring import RecipeAttacks
-from core.studies.results import importances as rank_shifts
+from core.studies.results import importances
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -34,18 +32,17 @@ from dashboard.figures.overview import Measure, by_regime
 def rank_chart(
     study: Study, label: int | None = None, regimes: Sequence[str] = (), top: int = TOP
 ) -> Chart:
-    regimes, features = regimes or list(study.regimes), np.array(study.encoder.features)
-    values = np.array([rank_shifts.importances(study, regime, label).mean(0) for regime in regimes])
+    regimes = regimes or list(study.regimes)
+    features = np.array(study.encoder.features)
+    values = np.array([importances.importances(study, regime, label).mean(0) for regime in regimes])
     places = ranks(values).T
     order = [
         f
         for f in np.argsort(np.fmin(places, top + 5).mean(1), kind="stable")
         if (places[f] <= top).any()
     ]
-    shown, titles = (
-        places[order].reshape(-1, len(regimes)),
-        [words.title(regime) for regime in regimes],
-    )
+    shown = places[order].reshape(-1, len(regimes))
+    titles = [words.title(regime) for regime in regimes]
     text = [[_rank_text(rank, top) for rank in row] for row in shown]
     hover = [
         [
@@ -111,7 +108,7 @@ def feature_bars(
 
 
 def importance_chart(study: Study, regime: str, label: int | None = None) -> Chart:
-    values = _estimates(rank_shifts.importances(study, regime, label))
+    values = _estimates(importances.importances(study, regime, label))
     caption = f"A category's columns are shuffled together. {words.over_seeds(study)}"
     return feature_bars(
         f"DALEX importance: {words.title(regime)}",
@@ -138,17 +135,17 @@ def agreement_chart(study: Study) -> Chart:
         [
             Measure(
                 "With the baseline",
-                lambda regime: rank_shifts.agreement_with_baseline(study, regime),
+                lambda regime: importances.agreement_with_baseline(study, regime),
                 ".2f",
             ),
             Measure(
                 "Clean with attacked rows",
-                lambda regime: rank_shifts.stability_under_attack(study, regime),
+                lambda regime: importances.stability_under_attack(study, regime),
                 ".2f",
             ),
             Measure(
                 "DALEX with SHAP",
-                lambda regime: rank_shifts.agreement_with_shap(study, regime),
+                lambda regime: importances.agreement_with_shap(study, regime),
                 ".2f",
             ),
         ],
@@ -156,9 +153,12 @@ def agreement_chart(study: Study) -> Chart:
 
 
 def beeswarm_chart(study: Study, regime: str, label: int) -> Chart:
-    shapley, features = study.piece(Shapley, "shap", regime, 0), np.array(study.encoder.features)
-    order, own = np.argsort(-shapley.mean_size(label))[:TOP], shapley.y == label
-    values, percentiles = shapley.values[own][:, order].T, shapley.percentiles[own][:, order].T
+    shapley = importances.shapley(study, regime)
+    features = np.array(study.encoder.features)
+    order = np.argsort(-shapley.mean_size(label))[:TOP]
+    own = shapley.y == label
+    values = shapley.values[own][:, order].T
+    percentiles = shapley.percentiles[own][:, order].T
     heights = np.array(
         [row + _swarm(each, float(np.ptp(values))) for row, each in enumerate(values)]
     )
@@ -211,8 +211,10 @@ def beeswarm_chart(study: Study, regime: str, label: int) -> Chart:
 
 
 def mean_local_chart(study: Study, regime: str, label: int) -> Chart:
-    shapley, name = study.piece(Shapley, "shap", regime, 0), study.schema.classes[label]
-    means, base = shapley.values[shapley.y == label].mean(0), shapley.base[label]
+    shapley = importances.shapley(study, regime)
+    name = study.schema.classes[label]
+    means = shapley.values[shapley.y == label].mean(0)
+    base = shapley.base[label]
     caption = (
         f"Together they take the probability of {name} from {base:.0%} on background flows to "
         f"{base + means.sum():.0%} on its own. First seed."
@@ -229,8 +231,7 @@ def mean_local_chart(study: Study, regime: str, label: int) -> Chart:
 
 
 def participation_chart(study: Study, attack: str) -> Chart:
-    pieces = study.over_seeds(RecipeAttacks, "exchange", BASELINE)
-    values = _estimates(np.array([piece.perturbations[attack].participation for piece in pieces]))
+    values = _estimates(importances.participation(study, attack))
     caption = f"Against the baseline, {words.setting(study, study.recipe.attacker.epsilon)}."
     return feature_bars(
         f"Columns that {words.title(attack)} moves",

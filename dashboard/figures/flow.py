@@ -23,10 +23,11 @@ from dashboard.figures.base import (
 _STEPS = 9
 
 
-def verdicts_chart(flow: Flow) -> Chart:
+def verdicts_chart(flow: Flow, chosen: str) -> Chart:
     study = flow.lab.study
-    classes, regimes = study.schema.classes, [*map(words.title, flow.lab.at_hand())]
-    found = np.array([flow.probabilities(regime) for regime in flow.lab.at_hand()]).T
+    classes = study.schema.classes
+    regimes = [*map(words.title, flow.lab.at_hand(chosen))]
+    found = np.array([flow.probabilities(regime) for regime in flow.lab.at_hand(chosen)]).T
     text = [
         [
             f"<b>{p:.0%}</b>" if p == top else f"{p:.0%}" if p >= 0.005 else ""
@@ -48,15 +49,19 @@ def verdicts_chart(flow: Flow) -> Chart:
     table = pd.DataFrame({"Class": classes, **dict(zip(regimes, found.T, strict=True))})
     return Chart(
         "Each regime's verdict",
-        "A classical model joins once it is chosen above." * (len(regimes) < len(study.regimes)),
+        "A classical model is shown while it is chosen above."
+        if len(regimes) < len(study.regimes)
+        else "",
         table,
         drawn,
     )
 
 
 def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
-    study, found = flow.lab.study, flow.attribution(regime, method)
-    features, verdict = study.encoder.features, study.schema.classes[flow.verdict(regime)]
+    study = flow.lab.study
+    found = flow.attribution(regime, method)
+    features = study.encoder.features
+    verdict = study.schema.classes[flow.verdict(regime)]
     order = np.argsort(-np.abs(found.values), kind="stable")
     values = [*found.values[order[:_STEPS]], found.values[order[_STEPS:]].sum()]
     names = [f"{features[i]} = {words.amount(flow.value(features[i]))}" for i in order[:_STEPS]]
@@ -119,15 +124,15 @@ def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
 
 def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
     study, (values, probabilities) = flow.lab.study, flow.profile(regime, name)
-    feature, own = study.schema[name], flow.raw[study.schema.position[name]]
+    feature = study.schema[name]
+    own = flow.raw[study.schema.position[name]]
     if feature.kind == "categorical":
         shown: list = [feature.categories[int(value)] for value in values]
-        places, x = (
-            np.arange(len(values)),
-            named_axis(shown, name, tickangle=-60, tickfont={"size": 10}),
-        )
+        places = np.arange(len(values))
+        x = named_axis(shown, name, tickangle=-60, tickfont={"size": 10})
     else:  # as the model sees the feature, labelled in raw units
-        column, shown = study.encoder.groups[name], list(values)
+        column = study.encoder.groups[name]
+        shown = list(values)
         places = study.encoder.scale(values, column)
         ticks = np.unique(np.searchsorted(places, np.linspace(0, 1, 6)).clip(0, len(values) - 1))
         x = axis(
@@ -157,10 +162,9 @@ def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
     )
     table = pd.DataFrame(probabilities, columns=[f"P({each})" for each in study.schema.classes])
     table.insert(0, "Value", shown)
-    caption = (
-        f"{feature.about}. " * bool(feature.about)
-        + "Features that derive from it follow; all others stay."
-    )
+    caption = "Features that derive from it follow; all others stay."
+    if feature.about:
+        caption = f"{feature.about}. {caption}"
     return Chart(
         f"What if {name} were different?",
         caption,
@@ -189,7 +193,7 @@ def values_table(flow: Flow) -> Chart:
 
 def counterfactual_sentence(flow: Flow, regime: str) -> str:
     study = flow.lab.study
-    if not flow.lab.detector(regime).layers:
+    if not flow.has_gradients(regime):
         return "The search for a counterfactual needs gradients, which this model has not."
     found = flow.nearest_change(regime)
     if found is None:

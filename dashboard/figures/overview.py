@@ -38,7 +38,8 @@ def by_regime(
     title: str, caption: str, regimes: Sequence[str], measures: Sequence[Measure], bar: int = 27
 ) -> Chart:
     """A panel of bars for each measure, a bar for each regime."""
-    panels, axes = Panels([m.name for m in measures], len(measures), gap=0.06), []
+    panels = Panels([m.name for m in measures], len(measures), gap=0.06)
+    axes = []
     rows: list[dict[str, object]] = [{"Regime": words.title(regime)} for regime in regimes]
     for panel, measure in enumerate(measures):
         found = [measure.values(regime) for regime in regimes]
@@ -72,7 +73,8 @@ def clean_chart(ranking: Ranking) -> Chart:
     )
 
     def measure(metric: str) -> Measure:
-        spec, top = ".3f" if metric.endswith("f1") else ".1%", None if "rate" in metric else 1.0
+        spec = ".3f" if metric.endswith("f1") else ".1%"
+        top = None if "rate" in metric else 1.0
         return Measure(
             words.METRICS[metric], lambda regime: getattr(scores[regime], metric), spec, top
         )
@@ -122,7 +124,8 @@ def ranking_table(ranking: Ranking) -> Chart:
 
 
 def differences_chart(ranking: Ranking) -> Chart:
-    study, of = ranking.study, ranking.standings
+    study = ranking.study
+    of = ranking.standings
 
     def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
         def values(regime: str) -> Array:
@@ -146,7 +149,8 @@ def differences_chart(ranking: Ranking) -> Chart:
 
 
 def _audit_setting(ranking: Ranking) -> str:
-    study, epsilon = ranking.study, ranking.epsilon
+    study = ranking.study
+    epsilon = ranking.epsilon
     return (
         f"{words.setting(study, epsilon)}.{words.audit_note(study, epsilon)}{_weighting(ranking)}"
     )
@@ -161,4 +165,4 @@ def _weighting(ranking: Ranking) -> str:
 def _why_unranked(standing: Standing) -> str:
     if standing.collapse:
         return words.symptom(standing.collapse)
-    return "gets a weaker audit" if standing.classical else ""
+    return "gets a weaker audit" if standing.has_weak_audit else ""

@@ -7,16 +7,17 @@ import pandas as pd
 
 from core.data.schema import Schema
 from core.metrics import Estimate, share
-from core.models.regimes import BASELINE, REGIMES
+from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.pieces.scoring import (
-    BUDGETS,
-    FALSE_POSITIVE_GRID,
-    CleanScores,
-    Evaluation,
-    RecipeAttacks,
+from core.studies.grids import FALSE_POSITIVE_GRID
+from core.studies.results.alerts import alerts_at
+from core.studies.results.scores import (
+    CONDITIONS,
+    attacked_scores,
+    clean_scores,
+    roc_curves,
+    without_gradients,
 )
-from core.studies.results.scores import CONDITIONS, attacked_scores, clean_scores
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -60,7 +61,9 @@ def confusion_chart(
     rows = []
     for panel, (name, counts) in enumerate(matrices.items()):
         shares = _row_shares(counts)
-        shade, scale, lowest = shares, RISING, 0.0
+        shade = shares
+        scale = RISING
+        lowest = 0.0
         text = [
             [_short_percent(s) if n else "" for s, n in zip(*pair, strict=True)]
             for pair in zip(shares, counts, strict=True)
@@ -71,7 +74,9 @@ def confusion_chart(
             change = shares - _row_shares(baseline)
             text = [[f"{100 * d:+.0f}" if abs(d) >= 0.005 else "" for d in row] for row in change]
             # Blue is better: more on the diagonal, or less off it.
-            shade, scale, lowest = 2 * change * (2 * np.eye(len(classes)) - 1), DIVERGING, -1.0
+            shade = 2 * change * (2 * np.eye(len(classes)) - 1)
+            scale = DIVERGING
+            lowest = -1.0
         hover = [
             [
                 f"{true} scored as {scored}: {counts[i, j]:,.0f} flows, {shares[i, j]:.1%}"
@@ -125,7 +130,8 @@ def regime_confusions(
 
 
 def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Chart:
-    regimes, classes = list(study.regimes), study.schema.classes
+    regimes = list(study.regimes)
+    classes = study.schema.classes
     support = study.manifest.class_counts["test"]
     sides = {
         "Clean": [clean_scores(study, regime) for regime in regimes],
@@ -133,7 +139,8 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
             attacked_scores(study, r, epsilon, condition) for r in regimes
         ],
     }
-    panels, rows = Panels(list(sides), 2, gap=0.04), []
+    panels = Panels(list(sides), 2, gap=0.04)
+    rows = []
     for panel, (side, scores) in enumerate(sides.items()):
         values = {m: [getattr(each, m) for each in scores] for m in CLASS_METRICS}
         found = [[Estimate.of(each[:, c]) for each in values[metric]] for c in range(len(classes))]
@@ -168,18 +175,14 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
 
 
 def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
-    pieces = study.over_seeds(RecipeAttacks, "exchange", regime)
-    transferred = transferred or not pieces[0].adaptive
-    results: dict[str, list[Evaluation]] = {"Clean": [piece.clean for piece in pieces]}
-    for attack in pieces[0].transferred:
-        results[words.title(attack)] = [
-            (p.transferred if transferred else p.adaptive)[attack] for p in pieces
-        ]
-    names, colours = (
-        [*study.schema.classes, "Micro-average"],
-        [*class_colours(study.schema), colour_of(regime)],
-    )
-    areas = {side: np.array([each.auc for each in found]) for side, found in results.items()}
+    transferred = transferred or regime in without_gradients(study)
+    results = {
+        "Clean" if attack == "clean" else words.title(attack): found
+        for attack, found in roc_curves(study, regime, transferred).items()
+    }
+    names = [*study.schema.classes, "Micro-average"]
+    colours = [*class_colours(study.schema), colour_of(regime)]
+    areas = {side: auc for side, (_, auc) in results.items()}
     panels = Panels(
         [f"{side}: AUC {auc[:, -1].mean():.3f}" for side, auc in areas.items()], 4, gap=0.1
     )
@@ -187,8 +190,7 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
         {"Curve": name} | {side: Estimate.of(auc[:, c]) for side, auc in areas.items()}
         for c, name in enumerate(names)
     ]
-    for panel, found in enumerate(results.values()):
-        curves = np.array([each.curves for each in found], np.float32).mean(0)
+    for panel, (curves, _) in enumerate(results.values()):
         panels.add(
             panel,
             line([0, 1], [0, 1], "", GREY, "dot", showlegend=False, hoverinfo="skip", opacity=0.4),
@@ -223,20 +225,16 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
 def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
     rows = []
     for regime in study.regimes:
-        pieces, at = study.over_seeds(CleanScores, "clean", regime), BUDGETS.index(budget)
-        detection, false_alarms = np.array(
-            [(p.detection[at], p.false_alarms[at]) for p in pieces]
-        ).T
-        alerts = prevalence * detection + (1 - prevalence) * false_alarms
-        rates = {
-            "Detection": detection,
-            "False alarms": false_alarms,
-            "Precision": share(prevalence * detection, alerts),
+        alerts = alerts_at(study, regime, budget, prevalence)
+        figures = {
+            "Detection": Estimate.of(alerts.detection),
+            "False alarms": Estimate.of(alerts.false_alarms),
+            "Precision": Estimate.of(alerts.precision),
+            _VOLUME: Estimate.of(1e6 * alerts.volume),
         }
-        figures = {name: Estimate.of(v) for name, v in (rates | {_VOLUME: 1e6 * alerts}).items()}
         rows.append({"Regime": words.title(regime), **figures})
     shown = readable(rows, words.percent, **{_VOLUME: lambda each: f"{each.mean:,.0f}"})
-    quiet = pieces[0].benign_validation_rows
+    quiet = alerts.benign_validation_rows
     caption = (
         f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows "
         "raise an alert. The figures are from test flows, where the budget may not hold."
@@ -250,15 +248,11 @@ def attack_name(condition: str, epsilon: float) -> str:
 
 def attack_caption(study: Study, condition: str, epsilon: float) -> str:
     what = {"worst": "The audit's worst case", "pgd": "PGD of 10 steps", "fgsm": "FGSM"}[condition]
-    has_classical = any(REGIMES[regime].classical for regime in study.regimes)
-    transfer = (
-        " Classical models get gradient attacks by transfer from the baseline." * has_classical
-    )
-    note = (
-        words.audit_note(study, epsilon)
-        if condition == "worst"
-        else transfer + words.sample_note(study)
-    )
+    note = words.sample_note(study)
+    if condition == "worst":
+        note = words.audit_note(study, epsilon)
+    elif without_gradients(study):
+        note = f" Classical models get gradient attacks by transfer from the baseline.{note}"
     return f"{what}, {words.setting(study, epsilon)}.{note}"
 
 

@@ -10,11 +10,13 @@ from core.studies.live.plane import Plane
 from dashboard import words
 from dashboard.figures.base import Chart, Panels, axis, class_colours, faded, legend_entry, line
 
-_INK, _MARK = "#6B7683", {"size": 13, "line": {"width": 1.5, "color": "#FFFFFF"}}
+_INK = "#6B7683"
+_MARK = {"size": 13, "line": {"width": 1.5, "color": "#FFFFFF"}}
 
 
 def plane_chart(schema: Schema, plane: Plane, epsilon: float) -> Chart:
-    colours, count = class_colours(schema), len(schema.classes)
+    colours = class_colours(schema)
+    count = len(schema.classes)
     scale = [
         [(index + end) / count, faded(colour, 0.42)]
         for index, colour in enumerate(colours)

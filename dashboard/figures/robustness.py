@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from core.metrics import Estimate, Scores, margin_of_error
-from core.records import Array
-from core.studies.pieces.audit_curve import AuditCurve
-from core.studies.pieces.scoring import RECIPE_ATTACKS
+from core.metrics import Estimate, margin_of_error
+from core.models.regimes import BASELINE
+from core.studies.grids import RECIPE_ATTACKS
 from core.studies.results.ranking import Ranking
 from core.studies.results.scores import (
     attacked_scores,
     curve_scores,
+    known_and_unseen,
     proven,
     radii,
     recipe_attack_values,
@@ -40,17 +40,17 @@ BANDS = {"accuracy": "Accuracy", "evasion": "Evasion"}
 
 
 def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] = ()) -> Chart:
-    regimes, grid = regimes or list(study.regimes), radii(study)
-    places, rows = list(range(len(grid))), []
+    regimes = regimes or list(study.regimes)
+    grid = radii(study)
+    places = list(range(len(grid)))
+    rows = []
     panels = Panels(
         [words.title(regime) for regime in regimes], 3 if len(regimes) in (3, 5, 6, 9) else 4
     )
     for panel, regime in enumerate(regimes):
-        scores, bound, colour = (
-            curve_scores(study, regime),
-            proven(study, regime, what),
-            colour_of(regime),
-        )
+        scores = curve_scores(study, regime)
+        bound = proven(study, regime, what)
+        colour = colour_of(regime)
         found = scores.accuracy if what == "accuracy" else scores.evasion_rate
         hover: dict[str, Any] = {
             "showlegend": False,
@@ -119,14 +119,14 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
 
 
 def trade_off_chart(ranking: Ranking) -> Chart:
-    study, epsilon = ranking.study, ranking.epsilon
-    traces, rows = [], []
+    study = ranking.study
+    epsilon = ranking.epsilon
+    traces = []
+    rows = []
     for each in (ranking.standings[regime] for regime in study.regimes):
-        clean, robust, name = (
-            Estimate.of(each.clean.macro_f1),
-            Estimate.of(each.worst.accuracy),
-            words.title(each.regime),
-        )
+        clean = Estimate.of(each.clean.macro_f1)
+        robust = Estimate.of(each.worst.accuracy)
+        name = words.title(each.regime)
         thin = {"thickness": 1, "width": 0, "color": colour_of(each.regime)}
         traces.append(
             line(
@@ -166,14 +166,17 @@ TRANSFER_MEASURES = {
 
 
 def transfer_chart(study: Study, measure: str) -> Chart:
-    regimes, epsilon = list(study.regimes), study.recipe.attacker.epsilon
+    regimes = list(study.regimes)
+    epsilon = study.recipe.attacker.epsilon
     modes = {
         "transferred": "Transferred: made against the baseline",
         "adaptive": "Adaptive: made against the model itself",
     }
     spec = {"accuracy": ".1%", "change": "+.1%"}.get(measure, ".3f")
     look: dict[str, Any] = {"scale": DIVERGING, "lowest": -1.0} if measure == "change" else {}
-    panels, axes, rows = Panels(list(modes.values()), 2, 0.05), [], []
+    panels = Panels(list(modes.values()), 2, 0.05)
+    axes = []
+    rows = []
 
     def row(regime: str, mode: str) -> dict[str, Estimate]:
         found = {"Clean": recipe_attack_values(study, regime, "clean", "", measure)}
@@ -223,31 +226,19 @@ def transfer_chart(study: Study, measure: str) -> Chart:
 
 def unseen_chart(study: Study, epsilon: float) -> Chart:
     """Detection of attack flows whose type training held, against those whose type it lacked."""
-    benign, level = study.schema.benign_index, radii(study).index(epsilon)
-
-    def counts(regime: str, unseen: bool) -> Array:
-        pairs = [
-            (c.band.worst, c.unseen)
-            for c in study.over_seeds(AuditCurve, "curve", regime)
-            if c.unseen is not None
-        ]
-        return np.array([new if unseen else whole - new for whole, new in pairs])
+    level = radii(study).index(epsilon)
+    found = {r: scores for r in study.regimes if (scores := known_and_unseen(study, r))}
 
     def detected(name: str, unseen: bool, at: int) -> Measure:
-        return Measure(
-            name, lambda regime: 1 - Scores(counts(regime, unseen)[:, at], benign).evasion_rate
-        )
+        return Measure(name, lambda regime: 1 - found[regime][unseen].evasion_rate[:, at])
 
-    first = next(iter(study.regimes))
-    known, new = (
-        int(np.delete(counts(first, unseen)[0, 0], benign, 0).sum()) for unseen in (False, True)
-    )
+    known, new = (int(np.delete(s.support[0, 0], s.benign).sum()) for s in found[BASELINE])
     return by_regime(
         "Known and unseen attack types",
         f"The share of attack flows that raise an alert: {known:,} of types that training holds, "
         f"and {new:,} of types that it lacks. Attacked is the audit's worst case at "
         f"{words.setting(study, epsilon)}.",
-        list(study.regimes),
+        list(found),
         [
             detected("Known, clean", False, 0),
             detected("Known, attacked", False, level),

@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 
 from core.explain.projection import Projection
-from core.metrics import Estimate, share
-from core.models.regimes import ADDITIONS, REGIMES
+from core.metrics import Estimate
+from core.models.regimes import ADDITIONS
 from core.records import Array
-from core.studies.pieces.additions import AddedSummary
-from core.studies.pieces.models import Model
+from core.studies.results.training import (
+    AddedSummary,
+    added_summaries,
+    counterfactual_yield,
+    projection,
+    training_counts,
+)
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -33,27 +38,16 @@ _FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}
 _REGIME_OF = {"cf": "cf-aug"}  # whose colour and name a kind of row takes
 
 
-def added_summaries(study: Study) -> dict[str, list[AddedSummary]]:
-    """For each kind of added row, its summary for each seed."""
-    seeds = {
-        kind: max((n for name, n in study.regimes.items() if kind in REGIMES[name].adds), default=0)
-        for kind in ADDITIONS
-    }
-    return {
-        kind: [study.piece(AddedSummary, "spread", kind, seed) for seed in range(count)]
-        for kind, count in seeds.items()
-        if count
-    }
-
-
 def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Chart:
-    original, colours = study.piece(Projection, "projection"), class_colours(study.schema)
+    original = projection(study)
+    colours = class_colours(study.schema)
     added = {
         f"{ADDITIONS[kind]} rows": pieces[0] for kind, pieces in added_summaries(study).items()
     }
     sets: dict[str, Projection | AddedSummary] = {"Original rows": original, **added}
     panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
-    names, tables = np.array(study.schema.classes), []
+    names = np.array(study.schema.classes)
+    tables = []
     everything = np.concatenate([each.points for each in sets.values()])
     low, high = everything.min(0) - 0.1, everything.max(0) + 0.1
 
@@ -127,9 +121,7 @@ def rows_table(study: Study) -> Chart:
     classes = [*study.schema.classes, "Total"]
     counts = {}
     for regime in study.regimes:
-        each = np.mean(
-            [model.class_counts for model in study.over_seeds(Model, "model", regime)], 0
-        )
+        each = training_counts(study, regime).mean(0)
         counts[words.title(regime)] = np.rint([*each, each.sum()]).astype(int)
     table = pd.DataFrame({"Class": classes, **counts})
     caption = (
@@ -146,9 +138,8 @@ def rows_table(study: Study) -> Chart:
 
 
 def yield_table(study: Study) -> Chart:
-    pieces, available = added_summaries(study)["cf"], np.array(study.manifest.class_counts["train"])
-    made = np.array([[*piece.made, piece.made.sum()] for piece in pieces])
-    shares = share(made, np.array([*available, available.sum()]))
+    pieces = added_summaries(study)["cf"]
+    made, shares = counterfactual_yield(study)
     rows = [
         {"Class": name, "Found": Estimate.of(made[:, c]), "Yield": Estimate.of(shares[:, c])}
         for c, name in enumerate([*study.schema.classes, "Total"])

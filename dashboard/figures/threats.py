@@ -5,9 +5,8 @@ import pandas as pd
 
 from core.attacks.shaping import PADDED
 from core.attacks.threats import THREATS
-from core.metrics import share
-from core.studies.pieces.scoring import ShapingGrid
-from core.studies.results.scores import accuracy_by_threat, clean_scores
+from core.studies.results.scores import clean_scores, without_gradients
+from core.studies.results.threats import accuracy_by_threat, raw_reach, shaping_evasion
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
@@ -31,7 +30,7 @@ def threats_chart(study: Study) -> Chart:
     found = {
         regime: accuracy_by_threat(study, regime)
         for regime in study.regimes
-        if study.has("realism", regime, 0)
+        if regime not in without_gradients(study)
     }
 
     def under(threat: str) -> Measure:
@@ -74,19 +73,14 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
 
 
 def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
-    panels, rows = (
-        Panels([*map(words.title, study.regimes)], 3 if len(study.regimes) > 4 else 2, 0.05),
-        [],
-    )
-    chosen = slice(None) if label is None else slice(label, label + 1)
+    panels = Panels([*map(words.title, study.regimes)], 3 if len(study.regimes) > 4 else 2, 0.05)
+    rows = []
     for panel, regime in enumerate(study.regimes):
-        pieces = study.over_seeds(ShapingGrid, "shaping", regime)
-        pads, slows = pieces[0].pads, pieces[0].slows
-        by_class = np.mean([share(p.evaded[packets], p.support) for p in pieces], 0)
-        rates = np.mean(
-            [share(p.evaded[packets][..., chosen].sum(2), p.support[chosen].sum()) for p in pieces],
-            0,
-        ).T
+        found = shaping_evasion(study, regime, packets, label)
+        pads = found.pads
+        slows = found.slows
+        by_class = found.by_class
+        rates = found.chosen.T
         text = [[f"{100 * v:.1f}" if v < 0.1 else f"{100 * v:.0f}" for v in row] for row in rates]
         panels.add(
             panel,
@@ -117,16 +111,14 @@ def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
 
 
 def raw_radius_table(study: Study, epsilon: float) -> Chart:
-    encoder, medians = study.encoder, np.array(study.manifest.medians)
-    low, high = (
-        encoder.unscale(np.clip(encoder.scale(medians) + side, 0, 1))
-        for side in (-epsilon, epsilon)
-    )
+    encoder = study.encoder
+    medians = np.array(study.manifest.medians)
+    low, high = raw_reach(study, epsilon)
     features = [study.schema.features[index] for index in encoder.numeric]
     figures = {
         "Median": medians,
-        "Down to": np.minimum(low, medians),
-        "Up to": np.maximum(high, medians),
+        "Down to": low,
+        "Up to": high,
     }
     table = pd.DataFrame(
         {

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 
 from core.models.tuning import Trial, best_trial
-from core.studies.pieces.models import Model
+from core.studies.results import training
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import BLUE, GREY, Chart, Panels, axis, colour_of, figure, line
 
 
 def training_chart(study: Study) -> Chart:
-    histories = {r: h for r in study.regimes if (h := study.piece(Model, "model", r, 0).history)}
-    panels, rows = Panels(["Training loss", "Validation loss"], 2), []
-    for regime, history in histories.items():
-        name, epochs = words.title(regime), np.arange(1, len(history.loss) + 1)
+    panels = Panels(["Training loss", "Validation loss"], 2)
+    rows = []
+    for regime, history in training.histories(study).items():
+        name = words.title(regime)
+        epochs = np.arange(1, len(history.loss) + 1)
         for panel, losses in enumerate((history.loss, history.validation_loss)):
             panels.add(
                 panel,
@@ -55,7 +56,7 @@ def training_chart(study: Study) -> Chart:
 
 
 def tuning_chart(study: Study) -> Chart:
-    trials = [study.piece(Trial, "trial", number) for number in range(study.recipe.tune)]
+    trials = training.trials(study)
     table = pd.DataFrame(
         {
             "Trial": number,
@@ -76,7 +77,8 @@ def tuning_chart(study: Study) -> Chart:
             f"{each.batch_size}, learning rate {each.learning_rate:.1e}"
         )
 
-    numbers, losses = table["Trial"], table["Validation loss"]
+    numbers = table["Trial"]
+    losses = table["Validation loss"]
     traces = [
         line(
             numbers,

@@ -9,18 +9,13 @@ from core.attacks.catalog import ATTACKS
 from core.attacks.criteria import GOALS
 from core.attacks.shaping import PADDED, PADS, SLOWS
 from core.attacks.threats import THREATS
-from core.models.regimes import REGIMES
-from core.studies.live.attack import (
-    ATTACK_TITLES,
-    LABELS,
-    SHAPING,
-    AttackOutcome,
-    AttackRequest,
-    attack,
-)
+from core.studies.grids import ATTACKED_ROWS
+from core.studies.live.attack import attack
+from core.studies.live.attack_request import ATTACK_TITLES, LABELS, SHAPING, AttackRequest
 from core.studies.live.audit import audit
 from core.studies.live.lab import Lab
-from core.studies.pieces.scoring import ATTACKED_ROWS
+from core.studies.live.outcome import AttackOutcome
+from core.studies.results.scores import without_gradients
 from core.studies.store import Study
 from dashboard import words
 from dashboard.widgets.page import choice, controls, md, regime_choice, switch, toggle, warn
@@ -31,7 +26,7 @@ _ART_ROWS = 2000
 
 
 def threat_choice(study: Study) -> str:
-    tip = "  \n".join(f"**{name}**: {about}" for name, about in THREATS.items())
+    tip = "  \n".join(f"**{name}**: {kind.about}" for name, kind in THREATS.items())
     names = {name: name.capitalize() for name in THREATS}
     return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
 
@@ -44,9 +39,7 @@ def attack_controls(lab: Lab, epsilon: float) -> AttackOutcome | None:
     asked, outcome = st.session_state.get("_attack", (None, None))
     if asked is None or asked[0] is not lab.study:
         outcome = None
-    follows = (
-        outcome is not None and request.attack in _QUICK and not REGIMES[request.regime].classical
-    )
+    follows = outcome is not None and request.attack in _QUICK and request.regime in lab.at_hand()
     if clicked or (follows and asked[1] != request):
         with st.spinner("Attacking"):
             outcome = attack(lab, request)
@@ -75,10 +68,11 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
         return AttackRequest(
             regime, name, rows=most, pad=pad, slow=slow, packets=choice("Padded", PADDED, "padded")
         )
-    kind, threat = ATTACKS[name], threat_choice(study)
+    kind = ATTACKS[name]
+    threat = threat_choice(study)
     goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=195)
     with st.popover("More", icon=":material/tune:"):
-        networks = {r: words.title(r) for r in study.regimes if not REGIMES[r].classical}
+        networks = {r: words.title(r) for r in study.regimes if r not in without_gradients(study)}
         source = choice(
             "Made against", {"": "The model itself", **networks}, "source", words.TERMS["transfer"]
         )
@@ -94,7 +88,8 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
         if study.recipe.attacker.own_labels and goal == "mistake":
             tip = "What each flow is pushed away from. Sauka et al. use the model's verdicts."
             labels = choice("Labels", LABELS, "labels", tip, "predicted")
-        steps, loss = None, "cross-entropy"
+        steps = None
+        loss = "cross-entropy"
         if name in ("pgd", "search"):
             usual = study.recipe.attacker.steps if name == "pgd" else kind.steps
             steps = choice(
@@ -150,7 +145,8 @@ def check_with_art(lab: Lab, outcome: AttackOutcome) -> None:
 
 def audit_controls(lab: Lab, epsilon: float) -> None:
     with controls():
-        regime, threat = regime_choice(lab.study.regimes), threat_choice(lab.study)
+        regime = regime_choice(lab.study.regimes)
+        threat = threat_choice(lab.study)
         clicked = st.button(
             f"Audit at epsilon {epsilon:g}", type="primary", icon=":material/shield:"
         )
@@ -174,9 +170,9 @@ def audit_controls(lab: Lab, epsilon: float) -> None:
                 label, "No proof" if value is None else words.percent(value), help=words.TERMS[term]
             )
             st.caption(f"{words.percent(clean)} when clean")
-    sampled = f" Proofs are estimated from {found.certified_rows:,} of them." * (
-        0 < found.certified_rows < found.rows
-    )
+    sampled = ""
+    if 0 < found.certified_rows < found.rows:
+        sampled = f" Proofs are estimated from {found.certified_rows:,} of them."
     st.caption(
         md(
             f"{found.rows:,} test flows in {found.seconds:.1f} s, first seed.{sampled} False "

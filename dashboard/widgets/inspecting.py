@@ -5,9 +5,9 @@ import streamlit as st
 
 from core.data.rules.validity import Validity
 from core.errors import HardsightError
-from core.studies.live.attack import AttackOutcome
 from core.studies.live.flow import FILTERS, Flow, flow_at, matching_flows
 from core.studies.live.lab import Lab
+from core.studies.live.outcome import AttackOutcome
 from dashboard.widgets import view
 from dashboard.widgets.history import open_page
 from dashboard.widgets.page import choice, counter, md, warn
@@ -27,7 +27,7 @@ def inspect_training_flow(position: int) -> None:
 
 def inspect_attacked(lab: Lab, outcome: AttackOutcome, row: int) -> None:
     position = int(outcome.positions[row])
-    flow = flow_at(lab, "test", position).with_row(outcome.verdict.flows(outcome.encoder)[row])
+    flow = flow_at(lab, "test", position).with_row(outcome.verdict.raw[row])
     edits = _edit_params(_flow_name(lab, "test", position), flow)
     _open({"regime": outcome.request.regime, "among": "all", "flow": position + 1, **edits})
 

@@ -55,7 +55,8 @@ def show_jobs(listed: list[Job]) -> None:
 
 
 def _job(job: Job) -> None:
-    request, progress = job.request, job.progress
+    request = job.request
+    progress = job.progress
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.badge(job.status.capitalize(), color=_COLOURS[job.status])

@@ -66,7 +66,8 @@ def breaks(lab: Lab) -> Step:
 
 
 def boundary(lab: Lab) -> Step:
-    study, epsilon = lab.study, lab.study.recipe.attacker.epsilon
+    study = lab.study
+    epsilon = lab.study.recipe.attacker.epsilon
     names = {
         int(p): f"{study.schema.classes[lab.test.y[p]]}, flow {p}"
         for p in evading_flows(lab, epsilon)[:_FLOWS]
@@ -74,17 +75,13 @@ def boundary(lab: Lab) -> Step:
     flow = flow_at(lab, "test", choice("Flow", names, f"{PREFIX}flow", width=280))
     regimes = lab.at_hand()[:9]
     plane = plane_through(flow, regimes, epsilon)
-    end = (
-        np.abs(plane.across - plane.path[-1, 1]).argmin(),
-        np.abs(plane.along - plane.path[-1, 0]).argmin(),
-    )
-    hold = [title(regime) for regime in regimes if plane.verdicts[regime][end] == flow.y]
+    hold = [title(regime) for regime in regimes if plane.verdict_at_end(regime) == flow.y]
     text = (
         "An attack wins where a border between verdicts cuts through the dashed box, which is "
         f"all that epsilon {epsilon:g} allows. "
         "At the end of this attack's path, "
         f"{f'{listed(hold)} still' if hold else 'none of the regimes'} "
-        f"say{'s' * (len(hold) < 2)} {study.schema.classes[flow.y]}."
+        f"{'says' if len(hold) < 2 else 'say'} {study.schema.classes[flow.y]}."
     )
     return text, plane_chart(study.schema, plane, epsilon)
 

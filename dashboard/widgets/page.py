@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 import streamlit as st
 
-from core.models.regimes import REGIMES
+from core.models.regimes import regime_of
 from core.spreadsheets import to_csv
 from dashboard import words
 from dashboard.downloads import file_stem, to_latex
@@ -208,7 +208,7 @@ def regime_choice(
     label: str = "Regime",
     default: str | None = None,
 ) -> str:
-    about = "  \n".join(f"**{REGIMES[name].title}**: {REGIMES[name].about}" for name in regimes)
+    about = "  \n".join(f"**{regime_of(name).title}**: {regime_of(name).about}" for name in regimes)
     return choice(
         label, {name: words.title(name) for name in regimes}, key, about, default, width=170
     )

@@ -16,8 +16,9 @@ from core.data.importing import drafting as importing
 from core.data.importing.gathering import Gathered, gather
 from core.data.importing.stored import save_imported
 from core.data.schema import Feature, Schema
-from core.studies.live.score_file import Tally, score_file
-from core.studies.pieces.scoring import BUDGETS
+from core.studies.grids import BUDGETS
+from core.studies.live.score_file import score_file
+from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
 from core.studies.store import Study
 from dashboard import sharing, words
@@ -131,16 +132,16 @@ def score_form(study: Study) -> None:
         decimal = _decimal_choice(file.file_id)
     asked = (study, file.file_id, regime, budget, decimal)
     tally, scored = _kept("_scored", asked, lambda: _scored(study, regime, file, budget, decimal))
-    summary: dict[str, Any] = tally.summary(study)
-    warn(summary["warnings"])
+    summary = tally.summary(study)
+    warn(summary.warnings)
     with st.container(horizontal=True, vertical_alignment="center"):
         accuracy = (
-            f" Accuracy on {summary['labelled_rows']:,} labelled rows: {summary['accuracy']:.1%}."
-            if summary["labelled_rows"]
+            f" Accuracy on {summary.labelled_rows:,} labelled rows: {summary.accuracy:.1%}."
+            if summary.labelled_rows
             else ""
         )
         st.markdown(
-            md(f"{summary['alerts']:,} alerts among {summary['scored']:,} scored flows.{accuracy}"),
+            md(f"{summary.alerts:,} alerts among {summary.scored:,} scored flows.{accuracy}"),
             width="stretch",
         )
         st.download_button(

@@ -138,11 +138,13 @@ def read_archive(about: About, path: Path, rows: int = SPLIT_ROWS) -> Dataset:
     rest = np.setdiff1d(usable, first, assume_unique=True)
     side = np.zeros(len(y), np.int8)
     side[first], side[rest[stratified_sample(y[rest], rows)]] = 1, 2
-    kept, start = [], 0
+    kept = []
+    start = 0
     for chunk in _archive_chunks(path):
         kept.append(chunk[side[start : start + len(chunk)] > 0])
         start += len(chunk)
-    flows, in_test = _joined(kept), side[side > 0] == 2
+    flows = _joined(kept)
+    in_test = side[side > 0] == 2
     dropped = {
         _OTHER_LABEL: int((y == -1).sum()),
         _NOT_FINITE: int((y == -2).sum()),
@@ -172,10 +174,8 @@ def _chunks(file: IO[bytes]) -> Iterator[Flows]:
     }
     options = csv.ConvertOptions(column_types=types, include_columns=list(types))
     classes = {name.lower(): index for index, name in enumerate(SCHEMA.classes)}
-    protocols, protocol = (
-        np.array(SCHEMA["Protocol"].categories, float),
-        SCHEMA.position["Protocol"],
-    )
+    protocols = np.array(SCHEMA["Protocol"].categories, float)
+    protocol = SCHEMA.position["Protocol"]
     for batch in csv.open_csv(file, csv.ReadOptions(block_size=4 << 20), convert_options=options):
         raw = np.column_stack([batch[n].to_numpy(zero_copy_only=False) for n in SCHEMA.names])
         labels = batch["Label"]

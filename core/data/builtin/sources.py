@@ -16,6 +16,10 @@ _TIMEOUT = 30
 class MissingDataError(HardsightError):
     """A built-in dataset's files are not on this machine."""
 
+    def __init__(self, message: str, dataset: str) -> None:
+        super().__init__(message)
+        self.dataset = dataset
+
 
 @dataclass(frozen=True)
 class SourceFile:
@@ -33,11 +37,11 @@ class SourceFile:
     def verified(self) -> Path:
         path = self.find()
         if path is None:
-            raise MissingDataError(f"{self.folder}/{self.name} is not on this machine.")
+            raise HardsightError(f"{self.folder}/{self.name} is not on this machine.")
         if sha256(path) != self.sha256:
             raise HardsightError(
                 f"{path} is not the published file: its checksum differs. Replace or remove it, "
-                "or import it as your own data with 'hardsight data add'."
+                "or import it as your own data."
             )
         return path
 

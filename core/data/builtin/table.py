@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from core.data.builtin import cicids, demo
+from core.data.builtin import cicids, demo, nsl_kdd
 from core.data.builtin.sources import MissingDataError, OnDownload, SourceFile
 from core.data.dataset import About, Dataset
-from core.data.formats import nsl_kdd
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,9 @@ class BuiltIn:
     def load(self) -> Dataset:
         if not self.present:
             raise MissingDataError(
-                f"The files of {self.about.name} are not on this machine. Run 'hardsight data "
-                f"fetch {self.about.name}', or set HARDSIGHT_DATA to the folder that holds "
-                f"{self.files[0].folder}/."
+                f"The files of {self.about.name} are not on this machine. Fetch them, or set "
+                f"HARDSIGHT_DATA to the folder that holds {self.files[0].folder}/.",
+                self.about.name,
             )
         checksums = {file.name: file.sha256 for file in self.files}
         return self.read(replace(self.about, checksums=checksums), self.files)

@@ -147,7 +147,8 @@ def _subflow_bytes(way: str) -> Formula:
 
 
 def _smallest(c: Columns) -> Array:
-    sent, returned = c["Fwd Packet Length Min"], c["Bwd Packet Length Min"]
+    sent = c["Fwd Packet Length Min"]
+    returned = c["Bwd Packet Length Min"]
     return np.where(
         c[PACKETS["Bwd"]] == 0,
         sent,

@@ -29,7 +29,8 @@ class Draft(Record):
 
     def dataset(self, schema: Schema | None = None) -> Dataset:
         schema, raw = self._under(schema or self.schema)
-        groups, dropped = row_hashes(schema, raw), dict(self.about.dropped)
+        groups = row_hashes(schema, raw)
+        dropped = dict(self.about.dropped)
         parts = list(split(groups, self.y, self.test))
         if self.test is not None and not self.test_is_given:
             seen = np.isin(groups[parts[2]], groups[~self.test])
@@ -57,7 +58,8 @@ class Draft(Record):
             raise HardsightError(
                 "No numeric feature is left, so an attacker would have nothing to move."
             )
-        raw, features = self.raw, list(schema.features)
+        raw = self.raw
+        features = list(schema.features)
         for index, (now, before) in enumerate(
             zip(schema.features, self.schema.features, strict=True)
         ):
@@ -152,7 +154,8 @@ def _replace_infinities(train: Flows, *others: Flows) -> None:
 
 
 def _warnings(dataset: Dataset, groups: Array, y: Array, overlap: int) -> list[str]:
-    schema, found = dataset.schema, []
+    schema = dataset.schema
+    found = []
     for side, counts in dataset.class_counts().items():
         if absent := [
             name for name, count in zip(schema.classes, counts, strict=True) if not count

@@ -128,7 +128,8 @@ def _feature_columns(
         if n
     }
     kept = {_column(found, name).name for name in choices.keep}
-    columns, left_out = [], {}
+    columns = []
+    left_out = {}
     for name, column in found.columns.items():
         if name == label or (column.is_empty and name.startswith("Unnamed: ")):
             continue
@@ -150,8 +151,9 @@ def _check_decimal_mark(column: Column) -> None:
         if 2 * len(odd) > len(cells):
             raise HardsightError(
                 f"'{column.name}' holds '{odd[0]}', but the file was read with '{decimal}' as its "
-                f"decimal mark. Pass --decimal {other} or write all numbers one way. If the "
-                "column holds no numbers, pass it to --keep or --drop."
+                f"decimal mark. Choose '{other}' as the mark, or write all numbers one way. If the "
+                "column holds no numbers, keep it as it is or drop it.",
+                options=("decimal", "keep", "drop"),
             )
 
 
@@ -180,7 +182,8 @@ def _usable_rows(found: Gathered, columns: list[Column], y: Array) -> tuple[Arra
     for column in columns:
         if not inference.is_category(column) and (unreadable := column.unreadable()).any():
             reasons[f"'{column.name}' is not a number, as in '{column.sample(1)[0]}'"] = unreadable
-    usable, dropped = np.ones(found.rows, bool), {}
+    usable = np.ones(found.rows, bool)
+    dropped = {}
     for why, rows in reasons.items():
         if count := int((rows & usable).sum()):
             dropped[why] = count
@@ -199,7 +202,7 @@ def _classes(classes: list[str], y: Array, benign: str, label: str) -> tuple[lis
     if len(present) < 2:
         raise HardsightError(
             f"Every row of '{label}' is of one class, {present[0]}, and training takes at least "
-            "two. The file can still be scored: see 'hardsight score'."
+            "two. The file can still be scored."
         )
     wanted = category_key(" ".join(benign.split()))
     ordered = sorted(present, key=lambda name: category_key(name) != wanted)
@@ -218,9 +221,9 @@ def _feature(
         every, codes = column.categories()
         used, codes = np.unique(codes[rows], return_inverse=True)
         categories, codes = inference.capped([every[index] for index in used], codes, counted)
-        repairs[f"Rare categories of '{column.name}' merged into one"] = (
-            len(used) - len(categories) + 1
-        ) * (len(used) > len(categories))
+        if len(used) > len(categories):
+            merged = len(used) - len(categories) + 1
+            repairs[f"Rare categories of '{column.name}' merged into one"] = merged
         if EMPTY in categories:
             repairs["Empty categories kept as a category of their own"] += int(
                 (codes == categories.index(EMPTY)).sum()
@@ -253,7 +256,8 @@ def _chosen_test(found: Gathered, choices: Choices, rows: Array) -> Array | None
 
 
 def _notes(found: Gathered, schema: Schema, choices: Choices) -> tuple[str, ...]:
-    time, by = choices.split_time, choices.split_by
+    time = choices.split_time
+    by = choices.split_by
     notes = {
         "The file has no header, and was read as NSL-KDD.": found.headerless,
         "CICFlowMeter's columns go by the names of its 2022 release.": found.renamed,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +10,10 @@ import pyarrow as pa
 from core.blocks import map_stream
 from core.data.reading import limits
 from core.data.reading.cells import category_key, category_name, read_numbers
-from core.data.reading.files import open_tables, reading
+from core.data.reading.files import Source, checksum_of, name_of, open_tables, reading
 from core.data.reading.names import key
 from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
-from core.files import sha256
 from core.records import Array
 
 _MOSTLY = 0.9  # of a column's filled cells must be numbers for it to be numeric
@@ -77,7 +75,8 @@ class Column:
         """The distinct values in order, in their commonest spellings, and each cell's position."""
         coded = self.texts()
         texts = [" ".join(text.split()) for text in coded.dictionary.to_pylist()]
-        keys, codes = [category_key(text, self.name) for text in texts], coded.indices.to_numpy()
+        keys = [category_key(text, self.name) for text in texts]
+        codes = coded.indices.to_numpy()
         spellings: dict[str, str] = {}
         for index in np.argsort(-np.bincount(codes), kind="stable").tolist():
             spellings.setdefault(keys[index], texts[index])
@@ -100,21 +99,21 @@ class Gathered:
     rows: int = 0
 
 
-def gather(paths: Sequence[Path], decimal: str | None = None) -> Gathered:
-    """The rows of all the files, which must have the same columns, in any order."""
+def gather(sources: Sequence[Source], decimal: str | None = None) -> Gathered:
+    """The rows of all the files or frames, which must have the same columns, in any order."""
     found = Gathered()
-    for path in paths:
-        with reading(path):
+    for source in sources:
+        with reading(source):
             before = found.rows
-            for table in open_tables(path, decimal, limits.ROWS):
+            for table in open_tables(source, decimal, limits.ROWS):
                 _add_table(found, table)
         if found.rows == before:
-            raise HardsightError(f"{path.name} holds no rows.")
+            raise HardsightError(f"{name_of(source)} holds no rows.")
         found.ends.append(found.rows)
-        name = path.name
+        name = name_of(source)
         if name in found.checksums:  # as with each day's conn.log
             name += f" (file {len(found.ends)})"
-        found.checksums[name] = sha256(path)
+        found.checksums[name] = checksum_of(source)
     return found
 
 
@@ -153,7 +152,8 @@ def _add_table(found: Gathered, table: Table) -> None:
 
 
 def _read(decimal: str, parse: Callable[[], Chunk]) -> tuple[Chunk, list[_Part]]:
-    chunk, parts = parse(), []
+    chunk = parse()
+    parts = []
     for cells in chunk.columns:
         read = read_numbers(cells, decimal)
         values = (

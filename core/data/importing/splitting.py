@@ -15,16 +15,20 @@ def held_out(groups: Array, y: Array, share: float) -> Array:
     ends up on both sides, and a group too large for the marked side stays unmarked.
     """
     distinct, member = np.unique(groups, return_inverse=True)
-    marked, decided = np.zeros(len(distinct), bool), np.zeros(len(distinct), bool)
+    marked = np.zeros(len(distinct), bool)
+    decided = np.zeros(len(distinct), bool)
     labels, counts = np.unique(y, return_counts=True)
     for label in labels[np.argsort(counts, kind="stable")]:  # rare classes choose first
         own, sizes = np.unique(member[y == label], return_counts=True)
         wanted = share * sizes.sum() - sizes[marked[own]].sum()
-        has_marked, has_unmarked = marked[own].any(), (decided[own] & ~marked[own]).any()
-        free, sizes = own[~decided[own]], sizes[~decided[own]]
+        has_marked = marked[own].any()
+        has_unmarked = (decided[own] & ~marked[own]).any()
+        free = own[~decided[own]]
+        sizes = sizes[~decided[own]]
         decided[own] = True
         if not has_unmarked and len(free):  # the largest group is for training
-            free, sizes = np.delete(free, sizes.argmax()), np.delete(sizes, sizes.argmax())
+            free = np.delete(free, sizes.argmax())
+            sizes = np.delete(sizes, sizes.argmax())
         small = sizes <= max(1, wanted / 2)
         chosen = free[small][np.cumsum(sizes[small]) <= wanted + 0.5][
             : int(np.ceil(1.5 * share * len(own)))
@@ -54,7 +58,8 @@ def whole_values(codes: Array) -> Array:
     """Mark all rows of some values, such as hosts, as near to a fifth of the rows as they come."""
     sizes = np.bincount(codes)
     order = np.random.RandomState(0).permutation(np.flatnonzero(sizes))
-    chosen, room = [], TEST_SHARE * len(codes)
+    chosen = []
+    room = TEST_SHARE * len(codes)
     for value in order:
         if sizes[value] < 2 * room:
             chosen.append(value)

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from core.data.importing.draft import Draft
 
 FORMAT = 1
-SCHEMA, _ABOUT, _ROWS = "schema.json", "about.json", "rows.npz"
+SCHEMA = "schema.json"
+_ABOUT = "about.json"
+_ROWS = "rows.npz"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def free_folder(name: str, replacing: bool = False) -> Path:
     folder = staging.datasets_folder() / name
     if folder.exists() and not replacing:
         raise HardsightError(
-            f"A dataset '{name}' exists already. Choose another name, delete it, or pass --replace."
+            f"A dataset '{name}' exists already. Choose another name, delete it, or replace it.",
+            options=("replace",),
         )
     return folder
 

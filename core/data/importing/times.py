@@ -15,7 +15,8 @@ def time_order(column: Column) -> Array:
     if column.is_numeric:
         return column.numbers()
     coded = column.texts()
-    texts, codes = pc.utf8_trim_whitespace(coded.dictionary), coded.indices.to_numpy()
+    texts = pc.utf8_trim_whitespace(coded.dictionary)
+    codes = coded.indices.to_numpy()
     dates = pc.extract_regex(texts, r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]").drop_null()
     # Each reading is possible only if what it takes for the month never passes 12.
     readings = [

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from core.errors import HardsightError
 from core.records import Array
 
-EMPTY, OTHER = "(empty)", "(other)"
+EMPTY = "(empty)"
+OTHER = "(other)"
 _MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", EMPTY, "–", "—")
 _CASE_MATTERS = ("history",)  # Zeek tells the two directions apart by case
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -42,7 +43,8 @@ def read_numbers(column: pa.Array, decimal: str) -> Numbers:
     percent = pc.ends_with(text, "%").to_numpy(zero_copy_only=False)
     for old, new in (("−", "-"), ("∞", "inf")):
         text = pc.replace_substring(text, old, new)
-    text, group = pc.utf8_rtrim(text, "% \u00a0"), "[.]" if decimal == "," else ","
+    text = pc.utf8_rtrim(text, "% \u00a0")
+    group = "[.]" if decimal == "," else ","
     grouped = pc.match_substring_regex(
         text, rf"^[+-]?[1-9]\d{{0,2}}(({group}|{_SPACES})\d{{3}})+([{decimal}]\d*)?$"
     )
@@ -52,7 +54,8 @@ def read_numbers(column: pa.Array, decimal: str) -> Numbers:
     text = pc.if_else(grouped, pc.replace_substring_regex(text, f"{group}|{_SPACES}", ""), text)
     text = pc.replace_substring(text, decimal, ".")
     values = _floats(pc.if_else(pc.match_substring_regex(text, _NUMBER), text, "nan"))
-    values, codes = np.where(percent, values / 100, values), coded.indices.to_numpy()
+    values = np.where(percent, values / 100, values)
+    codes = coded.indices.to_numpy()
     return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
 
 
@@ -104,7 +107,8 @@ def decimal_mark(cells: Iterable[str], separator: str, source: str) -> str:
     if doubtful and not votes:
         raise HardsightError(
             f"In {source}, '{doubtful}' could have a decimal mark or a thousands separator, and no "
-            "other number settles it. Say which with --decimal . or --decimal ,"
+            "other number settles it. Say which the decimal mark is.",
+            options=("decimal",),
         )
     return "," if votes[","] > votes["."] else "."
 

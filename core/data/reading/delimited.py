@@ -240,7 +240,8 @@ def _check_quotes(chunk: Chunk, layout: _Layout, source: str) -> None:
 
 def _without_filler(chunk: Chunk, header: list[str], source: str) -> Chunk:
     """Drop rows of empty cells, and header lines repeated where files were joined."""
-    columns, problems = chunk.columns, dict(chunk.problems)
+    columns = chunk.columns
+    problems = dict(chunk.problems)
     titles = [name.strip().lower() for name in header]
     first = _bare(columns[next((i for i, title in enumerate(titles) if title), 0)])
     last = first[-1].as_py() if len(first) else ""

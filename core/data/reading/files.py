@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import hashlib
 import io
 import re
 import zipfile
@@ -10,17 +11,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from core.data.reading import limits
+from core.data.reading.columns import BATCH_ROWS, chunk_of, frame_table
 from core.data.reading.delimited import read_text
-from core.data.reading.table import Chunk, Table
+from core.data.reading.table import Table
 from core.data.reading.workbooks import read_sheets
 from core.errors import HardsightError
+from core.files import sha256
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "Path | pd.DataFrame"
 Opener = Callable[[], Any]  # opens the same bytes afresh each time
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _NOT_DATA = re.compile(
@@ -29,22 +35,42 @@ _NOT_DATA = re.compile(
 _PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _DEEPEST = 2  # archives inside archives
 _BLOCK = 1 << 20  # bytes
-_PARQUET_ROWS = 32_768
 
 
 def open_tables(
-    path: Path, decimal: str | None = None, most_rows: int | None = None
+    source: Source, decimal: str | None = None, most_rows: int | None = None
 ) -> Iterator[Table]:
-    """Each table in the file. Read one to its end before taking the next."""
+    """Each table in the source. Read one to its end before taking the next."""
     if decimal not in (None, ".", ","):
         raise HardsightError(f"The decimal mark is . or , and not '{decimal}'.")
-    limits.check(path.stat().st_size, limits.BYTES, "bytes", path.name)
-    yield from _tables(partial(path.open, "rb"), path.name, decimal, most_rows, 0)
+    name = name_of(source)
+    if not isinstance(source, Path):
+        limits.check(len(source), most_rows or len(source), "rows", name)
+        if source.empty:
+            raise HardsightError(f"{name} holds no rows.")
+        yield frame_table(source, name, decimal or ".")
+        return
+    limits.check(source.stat().st_size, limits.BYTES, "bytes", name)
+    yield from _tables(partial(source.open, "rb"), name, decimal, most_rows, 0)
+
+
+def name_of(source: Source) -> str:
+    return source.name if isinstance(source, Path) else "The DataFrame"
+
+
+def checksum_of(source: Source) -> str:
+    """The SHA-256 of a file, or of the hashes of a frame's rows."""
+    if isinstance(source, Path):
+        return sha256(source)
+    from pandas.util import hash_pandas_object
+
+    texts = source.astype(dict.fromkeys(source.select_dtypes(object).columns, str))
+    return hashlib.sha256(hash_pandas_object(texts, index=False).to_numpy()).hexdigest()
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Around the reading of `path`: turns each library's complaint into one that names the file."""
+def reading(source: Source) -> Iterator[None]:
+    """Around the reading of `source`: turns each library's complaint into one that names it."""
     try:
         yield
     except (
@@ -55,7 +81,7 @@ def reading(path: Path) -> Iterator[None]:
         csv.Error,
         pa.ArrowException,
     ) as error:
-        raise HardsightError(f"{path.name} is damaged or cut short: {error}") from error
+        raise HardsightError(f"{name_of(source)} is damaged or cut short: {error}") from error
 
 
 def _tables(
@@ -139,26 +165,8 @@ def _parquet(file: IO[bytes], source: str, decimal: str | None, most_rows: int |
         limits.check(rows, most_rows, "rows", source)
         limits.check(rows * len(stored.schema_arrow), limits.CELLS, "cells", source)
 
-    def chunk(batch: pa.RecordBatch) -> Chunk:
-        return Chunk([_plain_column(column) for column in batch.columns])
-
-    parts = (partial(chunk, batch) for batch in stored.iter_batches(_PARQUET_ROWS))
+    parts = (partial(chunk_of, batch.columns) for batch in stored.iter_batches(BATCH_ROWS))
     header = [
         "" if name.startswith("__index_level_") else name for name in stored.schema_arrow.names
     ]
     return Table(source, header, parts, decimal or ".")
-
-
-def _plain_column(column: pa.Array) -> pa.Array:
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column
-    if pa.types.is_decimal(column.type):
-        return column.cast(pa.string()).cast(pa.float64())  # a direct cast rounds less well
-    if pa.types.is_duration(column.type):  # in seconds, as a sensor's text log has them
-        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return pc.divide(ticks, {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit])
-    if pa.types.is_nested(column.type):
-        column = pa.array(
-            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
-        )
-    return column.cast(pa.string()).fill_null("")

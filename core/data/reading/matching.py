@@ -28,10 +28,12 @@ class Matcher:
     """Finds the model's inputs among a table's columns by name, in any order and spelling."""
 
     def __init__(self, encoder: Encoder, table: Table) -> None:
-        self.encoder, self.decimal, schema = encoder, table.decimal, encoder.schema
+        self.encoder = encoder
+        self.decimal = table.decimal
+        schema = encoder.schema
         found = {name: names.find(name, table.names) for name in schema.names}
         if missing := [name for name in encoder.features if found[name] is None]:
-            more = f", and {len(missing) - 15} more" * (len(missing) > 15)
+            more = f", and {len(missing) - 15} more" if len(missing) > 15 else ""
             raise HardsightError(
                 f"{table.source} lacks columns that the model needs: "
                 f"{', '.join(missing[:15])}{more}."
@@ -49,19 +51,19 @@ class Matcher:
         }
 
     def match(self, chunk: Chunk) -> Matched:
-        schema, count = self.encoder.schema, len(chunk)
+        schema = self.encoder.schema
+        count = len(chunk)
         raw = np.zeros((len(schema.names), count)).T  # column by column in memory
-        found, empties = (
-            Matched(raw, dict(chunk.problems), np.zeros(count, bool)),
-            np.zeros(count, int),
-        )
+        found = Matched(raw, dict(chunk.problems), np.zeros(count, bool))
+        empties = np.zeros(count, int)
         for name, place in self.places.items():
             cells = chunk.columns[place]
             if schema[name].kind == "categorical":
                 raw[:, schema.position[name]] = self._categories(name, *read_texts(cells), found)
                 continue
             read = read_numbers(cells, self.decimal)
-            values, missing = read.values, np.isnan(read.values)
+            values = read.values
+            missing = np.isnan(read.values)
             if read.unreadable is None:
                 found.plain.add(place)
             if name in self.ranges:
@@ -84,7 +86,8 @@ class Matcher:
         return found
 
     def _categories(self, name: str, texts: list[str], cells: Array, found: Matched) -> Array:
-        known, feature = self.codes[name], self.encoder.schema[name]
+        known = self.codes[name]
+        feature = self.encoder.schema[name]
         codes = np.array(
             [known.get(category_key(text, name), known.get(OTHER, -1)) for text in texts], int
         )

@@ -79,10 +79,8 @@ def _matcher(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-_SOURCE, _TARGET = (
-    "(src|source|orig|idorig|client|s)",
-    "(dst|dest|destination|resp|idresp|server|d)",
-)
+_SOURCE = "(src|source|orig|idorig|client|s)"
+_TARGET = "(dst|dest|destination|resp|idresp|server|d)"
 _ADDRESS = "(ip|ipv[46]|addr|address|ipaddr|ipaddress|host|hostname|mac)"
 SOURCE_HOST = _matcher(
     f"(ipv[46])?{_SOURCE}{_ADDRESS}", "idorigh", "src|source|host|hostname|ip|ipsrc"

@@ -59,9 +59,13 @@ def _spool(rows: Iterator[tuple], text: IO[str], decimal: str, source: str) -> i
     Excel stores no trailing empty cell, so rows are filled up. Its numbers get the decimal mark
     that the user gave for those stored as text, so that both are read alike.
     """
-    writer, width, filled, size = csv.writer(text, lineterminator="\n"), 0, 0, 0
+    writer = csv.writer(text, lineterminator="\n")
+    width = 0
+    filled = 0
+    size = 0
     for row in rows:
-        width, filled = max(width, len(row)), filled + len(row) - row.count(None)
+        width = max(width, len(row))
+        filled = filled + len(row) - row.count(None)
         cells = [repr(c).replace(".", decimal) if isinstance(c, float) else c for c in row]
         size += writer.writerow([*cells, *[None] * (width - len(row))])
         limits.check(size, limits.BYTES, "bytes when unpacked", source)

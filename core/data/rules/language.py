@@ -13,7 +13,8 @@ class Columns:
     """Raw rows by column name, as formulas read them. Notes which columns were read."""
 
     def __init__(self, schema: Schema, raw: Array) -> None:
-        self._schema, self._raw = schema, raw
+        self._schema = schema
+        self._raw = raw
         self.read: set[str] = set()
 
     def __getitem__(self, name: str) -> Array:

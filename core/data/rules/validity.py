@@ -26,7 +26,8 @@ class Validity:
     """The valid variations of some source rows. `rows` picks a subset of them."""
 
     def __init__(self, schema: Schema, source: Array) -> None:
-        self.schema, self.source = schema, source
+        self.schema = schema
+        self.source = source
         self.rules = rules_of(schema)
         self._obeyed = [rule.holds(schema, source) for rule in self.rules]
         self._targets = [[schema.position[name] for name in rule.targets] for rule in self.rules]
@@ -64,10 +65,12 @@ class Validity:
     def settle(self, raw: Array, rows: Array | slice = slice(None)) -> Array:
         """Apply each rule in turn, in place: recompute derived features, bound the others."""
         source = self.source[rows]
-        now, before = Columns(self.schema, raw), Columns(self.schema, source)
+        now = Columns(self.schema, raw)
+        before = Columns(self.schema, source)
         for rule, targets, obeyed in zip(self.rules, self._targets, self._obeyed, strict=True):
             low, high = rule.bounds(now)
-            applies, values = obeyed[rows, None], raw[:, targets]
+            applies = obeyed[rows, None]
+            values = raw[:, targets]
             if rule.derives:
                 moved = applies & (low != rule.bounds(before)[0])
                 raw[:, targets] = np.where(moved, low, source[:, targets])
@@ -81,7 +84,8 @@ class Validity:
 
     def broken(self, raw: Array, rows: Array | slice = slice(None)) -> dict[str, Array]:
         """For each requirement, in words, the rows that break it."""
-        source, steps = self.source[rows], self.schema.steps
+        source = self.source[rows]
+        steps = self.schema.steps
         low, high = self._range(source)
         off_grid = np.abs(raw - snap(raw, steps)) > 1e-3 * steps
         found = {

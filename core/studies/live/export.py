@@ -19,7 +19,8 @@ from core.destinations import (
 )
 from core.errors import HardsightError
 from core.models.network import Network
-from core.studies.live.lab import Lab, first_model
+from core.studies.live.lab import Lab, model_of
+from core.studies.store import Study
 
 
 def export(lab: Lab, regime: str, folder: Path) -> list[Path]:
@@ -27,9 +28,7 @@ def export(lab: Lab, regime: str, folder: Path) -> list[Path]:
 
     A pipe or a device in its place gets the three as one zip archive, and there are no paths.
     """
-    network = first_model(lab.study, regime).network
-    if network is None:
-        raise HardsightError(f"{regime} is not a network, so it has no Keras form to export.")
+    network = network_of(lab.study, regime, lab.seed)
     if not is_stream(folder):
         _check_folder(folder)
     contents = {
@@ -44,6 +43,13 @@ def export(lab: Lab, regime: str, folder: Path) -> list[Path]:
         with open_destination(folder / name, _KINDS[name]) as file:
             file.write(content)
     return [folder / name for name in contents]
+
+
+def network_of(study: Study, regime: str, seed: int) -> Network:
+    network = model_of(study, regime, seed).stored()
+    if network is None:
+        raise HardsightError(f"{regime} is not a network, so it has no Keras form.")
+    return network
 
 
 def _check_folder(folder: Path) -> None:
@@ -85,6 +91,7 @@ def _encoding(lab: Lab, regime: str) -> bytes:
     encoding = {
         "study": lab.study.name,
         "regime": regime,
+        "model_seed": lab.seed,
         "simulated": lab.dataset.about.simulated,
         "classes": encoder.schema.classes,
         "benign": encoder.schema.benign,

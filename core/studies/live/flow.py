@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from core.attacks.threats import Threat
 from core.audit.radius import Radii, flip_radii
 from core.data.encoding import Rows
 from core.data.rules.validity import Validity
+from core.detector import Differentiable
 from core.errors import HardsightError, choose
 from core.explain import local
-from core.models.regimes import REGIMES
 from core.records import Array
 from core.studies.live.lab import Lab
 
@@ -27,12 +28,15 @@ FILTERS = {
 
 def matching_flows(lab: Lab, regime: str, wanted: str | tuple[int, int]) -> Array:
     """Positions of the test flows in one of `FILTERS`, or in a confusion cell (true, predicted)."""
-    y, predicted, benign = lab.test.y, lab.verdicts(regime), lab.study.schema.benign_index
+    y = lab.test.y
+    predicted = lab.verdicts(regime)
+    benign = lab.study.schema.benign_index
     if isinstance(wanted, tuple):
         return np.flatnonzero((y == wanted[0]) & (predicted == wanted[1]))
     if wanted == "disagree":
-        networks = [name for name in lab.study.regimes if not REGIMES[name].classical]
-        return np.flatnonzero(np.any([lab.verdicts(name) != predicted for name in networks], 0))
+        return np.flatnonzero(
+            np.any([lab.verdicts(name) != predicted for name in lab.at_hand()], 0)
+        )
     masks = {
         "missed": (y != benign) & (predicted == benign),
         "false": (y == benign) & (predicted != benign),
@@ -108,7 +112,7 @@ class Flow:
         return edits
 
     def probabilities(self, regime: str) -> Array:
-        return self.lab.detector(regime).probabilities(self.rows.x)[0]
+        return self.lab.detector(regime).probabilities(self.rows)[0]
 
     def verdict(self, regime: str) -> int:
         return int(self.probabilities(regime).argmax())
@@ -116,26 +120,31 @@ class Flow:
     def attribution(self, regime: str, method: str) -> local.Attribution:
         """By "shap" or "break-down", for the class that the regime gives the flow."""
         explain = local.local_shap if method == "shap" else local.break_down
-        model, encoder = self.lab.detector(regime), self.lab.study.encoder
+        model = self.lab.detector(regime)
+        encoder = self.lab.study.encoder
         return explain(model, encoder, self.lab.background, self.raw, self.verdict(regime))
 
     def profile(self, regime: str, name: str) -> tuple[Array, Array]:
         """Values of one feature, and the probabilities (values, classes) that each would give."""
         encoder = self.lab.study.encoder
         values = local.profile_values(encoder, self.raw, name)
-        x = encoder.encode(self._with_values(name, values))
-        return values, self.lab.detector(regime).probabilities(x)
+        rows = encoder.inputs(self._with_values(name, values))
+        return values, self.lab.detector(regime).probabilities(rows)
 
     def counterfactual(self, regime: str) -> Counterfactuals:
-        """Only for a network."""
+        """The nearest valid flow with another verdict, for a regime that `has_gradients`."""
         study = self.lab.study
+        model = cast(Differentiable, self.lab.detector(regime))
         return find_counterfactuals(
-            self.lab.detector(regime), study.encoder, self.rows, study.recipe.counterfactual_limit
+            model, study.encoder, self.rows, study.recipe.counterfactual_limit
         )
+
+    def has_gradients(self, regime: str) -> bool:
+        return isinstance(self.lab.detector(regime), Differentiable)
 
     def nearest_change(self, regime: str) -> tuple[dict[str, float], "Flow"] | None:
         """The counterfactual as values to type in, and the flow that they make. They have the
-        fewest digits that still give its verdict. Only for a network."""
+        fewest digits that still give its verdict. It needs gradients."""
         found = self.counterfactual(regime)
         if not found.found[0]:
             return None

@@ -1,7 +1,7 @@
-"""A study with its rows at hand, for everything that is computed live."""
+"""A study with its rows and one seed's detectors at hand, for everything that is computed live."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from core.data.catalog import load_dataset
@@ -11,9 +11,10 @@ from core.data.splits import stratified_sample
 from core.detector import Detector
 from core.errors import HardsightError
 from core.explain.shapley import background_of
-from core.models.regimes import BASELINE, REGIMES
+from core.models.model import Model
+from core.models.regimes import BASELINE, regime_of
 from core.records import Array
-from core.studies.pieces.models import Model
+from core.studies.pieces import kinds
 from core.studies.store import Study
 
 _opening = threading.Lock()
@@ -23,6 +24,7 @@ _opening = threading.Lock()
 class Lab:
     study: Study
     dataset: Dataset
+    seed: int = 0
     _detectors: dict[str, Detector] = field(default_factory=dict, init=False)
     _verdicts: dict[str, Array] = field(default_factory=dict, init=False)
 
@@ -36,20 +38,19 @@ class Lab:
         return background_of(self.dataset.train)
 
     def detector(self, regime: str) -> Detector:
-        """The regime's detector of the first seed."""
         if regime not in self._detectors:
-            model = first_model(self.study, regime)
+            model = model_of(self.study, regime, self.seed)
             self._detectors[regime] = model.detector(self.study.encoder, self.dataset.train)
         return self._detectors[regime]
 
-    def at_hand(self) -> list[str]:
-        """The regimes that answer at once. A classical model may first have to be fitted."""
-        return [r for r in self.study.regimes if not REGIMES[r].classical or r in self._detectors]
+    def at_hand(self, chosen: str | None = None) -> list[str]:
+        """The regimes that answer at once, since none must first be fitted, and a `chosen` one."""
+        return [r for r in self.study.regimes if regime_of(r).family.is_stored or r == chosen]
 
     def verdicts(self, regime: str) -> Array:
-        """On the clean test rows."""
+        """Predicted class of each clean test row, shape (rows,)."""
         if regime not in self._verdicts:
-            self._verdicts[regime] = self.detector(regime).scores(self.test.x).argmax(1)
+            self._verdicts[regime] = self.detector(regime).scores(self.test).argmax(1)
         return self._verdicts[regime]
 
     def surrogate(self, regime: str) -> Detector | None:
@@ -63,25 +64,31 @@ class Lab:
         return stratified_sample(self.test.y, rows or len(self.test))
 
 
-def first_model(study: Study, regime: str) -> Model:
-    return study.piece(Model, "model", study.regime(regime), 0)
+def model_of(study: Study, regime: str, seed: int = 0) -> Model:
+    seeds = study.regimes[study.regime(regime)]
+    if not 0 <= seed < seeds:
+        trained = "only seed 0" if seeds == 1 else f"seeds 0 to {seeds - 1}"
+        raise HardsightError(f"{study.name} has {trained} of {regime}, and no seed {seed}.")
+    return study.read(kinds.MODEL, regime, seed)
 
 
-def open_lab(study: Study) -> Lab:
+def open_lab(study: Study, seed: int = 0) -> Lab:
     """Raises `MissingDataError` if the study holds no rows and its dataset is not here."""
     with _opening:  # sessions that arrive together share one copy
-        return _open_lab(study)
+        return _open_lab(study, seed)
 
 
 @lru_cache(maxsize=4)
-def _open_lab(study: Study) -> Lab:
-    if study.has("rows"):
-        dataset = study.piece(Dataset, "rows", keep=False)
+def _open_lab(study: Study, seed: int) -> Lab:
+    if seed:
+        return Lab(study, _open_lab(study, 0).dataset, seed)
+    about = study.manifest.about
+    if study.has(kinds.ROWS):
+        dataset = study.read(kinds.ROWS, keep=False)
     else:
-        dataset = load_dataset(study.manifest.about.name)
+        dataset = load_dataset(about.name)
     if dataset.rows_digest != study.manifest.rows_digest:
         raise HardsightError(
-            f"The dataset {dataset.about.name} is no longer the one that {study.name} was trained "
-            "on."
+            f"The dataset {about.name} is no longer the one that {study.name} was trained on."
         )
-    return Lab(study, dataset)
+    return Lab(study, replace(dataset, about=about))

@@ -11,7 +11,9 @@ from core.records import Array
 from core.studies.live.flow import Flow
 from core.studies.live.lab import Lab
 
-_STEPS, _CELLS, _CANDIDATES = 10, 110, 500
+_STEPS = 10
+_CELLS = 110
+_CANDIDATES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +27,31 @@ class Plane:
     path: Array  # PGD's steps against the baseline; only its ends lie exactly on the plane
     counterfactual: Array
 
+    def verdict_at_end(self, regime: str) -> int:
+        """The regime's class at the end of the attack's path."""
+        row = np.abs(self.across - self.path[-1, 1]).argmin()
+        column = np.abs(self.along - self.path[-1, 0]).argmin()
+        return int(self.verdicts[regime][row, column])
+
 
 def evading_flows(lab: Lab, epsilon: float) -> Array:
     """Test flows that the baseline gets right and PGD turns, attacks first, a class at a time."""
     positions = lab.positions(_CANDIDATES)
-    rows, model = lab.test[positions], lab.detector(BASELINE)
+    rows = lab.test[positions]
+    model = lab.detector(BASELINE)
     threat = Threat(lab.study.recipe.attacker.threat, lab.study.encoder)
-    after, benign = (
-        run_attack(AttackSettings("pgd", epsilon), model, threat, rows).predicted,
-        lab.study.schema.benign_index,
-    )
-    turned = (model.scores(rows.x).argmax(1) == rows.y) & (after != rows.y)
+    after = run_attack(AttackSettings("pgd", epsilon), model, threat, rows).predicted
+    benign = lab.study.schema.benign_index
+    turned = (model.scores(rows).argmax(1) == rows.y) & (after != rows.y)
     turn = np.array([np.sum((rows.y[:i] == y) & turned[:i]) for i, y in enumerate(rows.y)])
     return positions[np.lexsort((turn, after != benign, ~turned))]
 
 
 def plane_through(flow: Flow, regimes: list[str], epsilon: float) -> Plane:
-    lab, origin = flow.lab, flow.rows.x[0]
-    threat, model = (
-        Threat(lab.study.recipe.attacker.threat, lab.study.encoder),
-        lab.detector(BASELINE),
-    )
+    lab = flow.lab
+    origin = flow.rows.x[0]
+    threat = Threat(lab.study.recipe.attacker.threat, lab.study.encoder)
+    model = lab.detector(BASELINE)
     relative_step = AttackSettings("pgd", steps=_STEPS).ascent.first_step
     steps = [
         run_attack(
@@ -53,10 +59,8 @@ def plane_through(flow: Flow, regimes: list[str], epsilon: float) -> Plane:
         ).x[0]
         for n in range(1, _STEPS + 1)
     ]
-    moves, nearest = (
-        np.array([origin, *steps]) - origin,
-        flow.counterfactual(BASELINE).x[0] - origin,
-    )
+    moves = np.array([origin, *steps]) - origin
+    nearest = flow.counterfactual(BASELINE).x[0] - origin
     # The two unit vectors stand in if there is no attack or no counterfactual to span the plane.
     spanning = [v for v in (moves[-1], nearest, *np.eye(2, len(origin))) if v.any()]
     basis = np.linalg.qr(np.column_stack(spanning))[0][:, :2]
@@ -64,11 +68,13 @@ def plane_through(flow: Flow, regimes: list[str], epsilon: float) -> Plane:
     angles = np.linspace(0, 2 * np.pi, 721)
     rays = np.column_stack([np.cos(angles), np.sin(angles)])
     box = rays * epsilon / np.abs(rays @ basis.T).max(1, keepdims=True)
-    path, counterfactual = moves @ basis, nearest @ basis
+    path = moves @ basis
+    counterfactual = nearest @ basis
     marks = np.vstack([box, path, counterfactual])
     low, high = marks.min(0), marks.max(0)
     along, across = np.linspace(low - 0.2 * (high - low), high + 0.2 * (high - low), _CELLS).T
     grid = np.stack(np.meshgrid(along, across), -1).reshape(-1, 2)
     x = np.clip(origin + grid @ basis.T, 0, 1).astype(np.float32)
-    verdicts = {r: lab.detector(r).scores(x).argmax(1).reshape(_CELLS, _CELLS) for r in regimes}
+    rows = lab.study.encoder.moved(x, flow.rows[np.zeros(len(x), int)])
+    verdicts = {r: lab.detector(r).scores(rows).argmax(1).reshape(_CELLS, _CELLS) for r in regimes}
     return Plane(across, along, verdicts, box, path, counterfactual)

@@ -1,20 +1,16 @@
-"""Score a user's file with a study's detector, a chunk at a time."""
+"""Score a user's file or DataFrame with a study's detector, a chunk at a time."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from core.blocks import map_stream
-from core.data.formats import nsl_kdd
 from core.data.importing.inference import meter_of
 from core.data.reading import names
-from core.data.reading.cells import category_key, read_texts
+from core.data.reading.cells import read_texts
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.data.reading.table import Chunk, Table
@@ -23,79 +19,20 @@ from core.detector import Detector
 from core.errors import HardsightError
 from core.records import Array
 from core.spreadsheets import csv_rows, free_name
-from core.studies.live.lab import first_model, open_lab
-from core.studies.pieces.scoring import CleanScores, alert_scores
+from core.studies.live.lab import model_of, open_lab
+from core.studies.live.labels import Labels
+from core.studies.live.tally import Tally
+from core.studies.pieces import kinds
+from core.studies.pieces.clean_scores import alert_scores
 from core.studies.store import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 OUTPUTS = ("prediction", "confidence", "problem")
 SCORED_FLOWS = FileKind(
     "a file of scored flows", lambda path: tuple(columns_of(path)[-len(OUTPUTS) :]) == OUTPUTS
 )
-_STRANGE_SHARE = 0.1
-_MOST_HOSTS = 100_000
-
-
-@dataclass
-class Tally:
-    """Counts that add up over chunks."""
-
-    totals: Counter[str] = field(default_factory=Counter)  # rows, scored, strange, labelled, ...
-    predictions: Counter[str] = field(default_factory=Counter)
-    unseen: Counter[str] = field(default_factory=Counter)  # feature -> cells
-    outside: Counter[str] = field(default_factory=Counter)
-    empty: Counter[str] = field(default_factory=Counter)
-    meters: Counter[str] = field(default_factory=Counter)  # which CICFlowMeter -> rows
-    alerts: Counter[tuple[str, str]] = field(default_factory=Counter)  # (host, class) -> rows
-
-    def add(self, other: "Tally") -> None:
-        for name, counter in vars(self).items():
-            counter.update(+getattr(other, name))
-        if len(self.alerts) > 2 * _MOST_HOSTS:  # memory must not grow with the file
-            self.alerts = Counter(dict(self.alerts.most_common(_MOST_HOSTS)))
-
-    def summary(self, study: Study) -> dict[str, object]:
-        totals, benign = self.totals, study.schema.benign
-        return {
-            "rows": totals["rows"],
-            "scored": totals["scored"],
-            "alerts": totals["scored"] - self.predictions[benign],
-            "predictions": {name: self.predictions[name] for name in study.schema.classes},
-            "labelled_rows": totals["labelled"],
-            "accuracy": totals["right"] / totals["labelled"] if totals["labelled"] else None,
-            "unseen_categories": dict(self.unseen),
-            "out_of_range": dict(self.outside),
-            "empty_cells": self.empty.total(),
-            "warnings": self.warnings(study),
-        }
-
-    def warnings(self, study: Study) -> list[str]:
-        totals, found, trained = self.totals, [], study.manifest.about.meter
-        if unscored := totals["rows"] - totals["scored"]:
-            found.append(f"{unscored:,} rows could not be scored. Their 'problem' column says why.")
-        if totals["strange"] > _STRANGE_SHARE * totals["scored"]:
-            worst = ", ".join(name for name, _ in (self.unseen + self.outside).most_common(3))
-            found.append(
-                "This file does not look like the training data: "
-                f"{totals['strange'] / totals['scored']:.0%} of its rows hold an unseen category "
-                f"or a value outside the training range, most often in {worst}."
-            )
-        if blank := [name for name, count in self.empty.items() if count == totals["rows"]]:
-            found.append(f"Empty in every row, and so read as 0: {', '.join(blank)}.")
-        if totals["labelled"] and totals["other labels"]:
-            found.append(
-                f"The accuracy leaves out {totals['other labels']:,} rows whose label is not one "
-                "of the model's classes."
-            )
-        meter = max(self.meters, key=lambda name: self.meters[name], default="")
-        if trained and meter and meter != trained:
-            found.append(
-                f"This file comes from the {meter} CICFlowMeter, and the model was trained on "
-                f"flows from the {trained} one. They compute several features differently, so "
-                "the verdicts are unreliable."
-            )
-        if study.manifest.about.simulated:
-            found.append("The model was trained on simulated flows.")
-        return found
 
 
 def score_file(
@@ -105,6 +42,7 @@ def score_file(
     out: Path,
     budget: float | None = None,
     decimal: str | None = None,
+    seed: int = 0,
 ) -> Tally:
     """Write each row of `path` to the CSV file `out`, with `OUTPUTS` after its own columns.
 
@@ -112,10 +50,7 @@ def score_file(
     """
     if out.exists() and out.samefile(path):
         raise HardsightError("The output would overwrite the file that is being scored.")
-    model = first_model(study, regime).network or open_lab(study).detector(regime)
-    threshold = (
-        None if budget is None else study.piece(CleanScores, "clean", regime, 0).threshold(budget)
-    )
+    model, threshold = _deployed(study, regime, seed, budget)
     tally = Tally()
     first = None
     with open_destination(out, SCORED_FLOWS) as file, reading(path):
@@ -124,7 +59,7 @@ def score_file(
             if first is None:
                 first = table
                 _write_header(file, table)
-            for text, counts in map_stream(partial(_Scorer.score, scorer), table.parts):
+            for text, counts in map_stream(scorer.as_csv, table.parts):
                 file.write(text)
                 tally.add(counts)
         if not tally.totals["rows"]:
@@ -132,10 +67,41 @@ def score_file(
     return tally
 
 
+def score_frame(
+    study: Study, regime: str, frame: "pd.DataFrame", budget: float | None = None, seed: int = 0
+) -> tuple["pd.DataFrame", Tally]:
+    """The frame with `OUTPUTS` after its own columns, and what was found."""
+    model, threshold = _deployed(study, regime, seed, budget)
+    tally = Tally()
+    batches = []
+    with reading(frame):
+        [table] = open_tables(frame)
+        scorer = _Scorer(study, model, threshold, table, table)
+        for outputs, _, counts in map_stream(lambda parse: scorer.score(parse()), table.parts):
+            batches.append(pa.record_batch(outputs, OUTPUTS))
+            tally.add(counts)
+    found = pa.Table.from_batches(batches).to_pandas().set_axis(frame.index)
+    scored = frame.set_axis(_apart_from_outputs(list(frame.columns)), axis=1)
+    return scored.assign(**{name: found[name].to_numpy() for name in OUTPUTS}), tally
+
+
+def _deployed(
+    study: Study, regime: str, seed: int, budget: float | None
+) -> tuple[Detector, float | None]:
+    """The detector and its alert threshold. A stored detector needs none of the study's rows."""
+    model = model_of(study, regime, seed).stored() or open_lab(study, seed).detector(regime)
+    if budget is None:
+        return model, None
+    return model, study.read(kinds.CLEAN, regime, seed).threshold(budget)
+
+
+def _apart_from_outputs(own: list[str]) -> list[str]:
+    """The source's own names, except where one is ours: a second `prediction` would mislead."""
+    return [free_name(name, [*OUTPUTS, *own]) if name in OUTPUTS else name for name in own]
+
+
 def _write_header(file: IO[bytes], table: Table) -> None:
-    """The file's own names, except where one is ours: a second `prediction` would mislead."""
-    own = [name.strip() for name in table.header]
-    header = [free_name(name, [*OUTPUTS, *own]) if name in OUTPUTS else name for name in own]
+    header = _apart_from_outputs([name.strip() for name in table.header])
     file.write(csv_rows([pa.array([name]) for name in (*header, *OUTPUTS)]))
 
 
@@ -143,7 +109,9 @@ class _Scorer:
     def __init__(
         self, study: Study, model: Detector, threshold: float | None, table: Table, first: Table
     ) -> None:
-        self.study, self.model, self.threshold = study, model, threshold
+        self.study = study
+        self.model = model
+        self.threshold = threshold
         self.matcher = Matcher(study.encoder, table)
         keys, wanted = ([names.key(name) for name in each.names] for each in (table, first))
         if set(keys) != set(wanted):
@@ -152,23 +120,24 @@ class _Scorer:
         self.host = next(
             (i for i, each in enumerate(keys) if names.SOURCE_HOST.fullmatch(each)), None
         )
-        labels = (study.manifest.about.label, "label", "class")
-        self.label = next(
-            (keys.index(each) for each in map(names.key, labels) if each in keys), None
-        )
-        self.classes = {
-            category_key(name): index for index, name in enumerate(study.schema.classes)
-        }
-        if study.manifest.about.subtypes:
-            self.classes |= {n: study.schema.classes.index(c) for n, c in nsl_kdd.CLASS_OF.items()}
+        self.labels = Labels(study, table)
 
-    def score(self, parse: Callable[[], Chunk]) -> tuple[bytes, Tally]:
-        chunk, schema, tally = parse(), self.study.schema, Tally()
+    def as_csv(self, parse: Callable[[], Chunk]) -> tuple[bytes, Tally]:
+        chunk = parse()
         if not len(chunk):
-            return b"", tally
+            return b"", Tally()
+        outputs, numeric, tally = self.score(chunk)
+        own = [chunk.columns[place] for place in self.order]
+        return csv_rows([*own, *outputs], {self.order.index(place) for place in numeric}), tally
+
+    def score(self, chunk: Chunk) -> tuple[list[pa.Array], set[int], Tally]:
+        """The `OUTPUTS`, the places of the chunk's columns that hold only numbers, and counts."""
+        schema = self.study.schema
+        tally = Tally()
         matched = self.matcher.match(chunk)
-        probabilities = self.model.probabilities(self.study.encoder.encode(matched.raw))
-        predicted, failed = self._verdicts(probabilities), np.zeros(len(chunk), bool)
+        probabilities = self.model.probabilities(self.study.encoder.inputs(matched.raw))
+        predicted = self._verdicts(probabilities)
+        failed = np.zeros(len(chunk), bool)
         failed[list(matched.problems)] = True
         confidence = probabilities[np.arange(len(chunk)), predicted].round(6)
         problems = np.full(len(chunk), None, object)
@@ -178,9 +147,6 @@ class _Scorer:
             pa.array(confidence, mask=failed),
             pa.array(problems, pa.string()),
         ]
-        own = [chunk.columns[place] for place in self.order]
-        text = csv_rows([*own, *outputs], {self.order.index(place) for place in matched.plain})
-
         tally.totals.update(
             rows=len(chunk),
             scored=int((~failed).sum()),
@@ -199,7 +165,7 @@ class _Scorer:
         if self.study.manifest.about.meter and self.matcher.complete and not failed.all():
             tally.meters[meter_of(schema, matched.raw[~failed][:1000])] = len(chunk)
         self._count_rest(chunk, predicted, failed, tally)
-        return text, tally
+        return outputs, matched.plain, tally
 
     def _verdicts(self, probabilities: Array) -> Array:
         if self.threshold is None:
@@ -211,9 +177,8 @@ class _Scorer:
     def _count_rest(self, chunk: Chunk, predicted: Array, failed: Array, tally: Tally) -> None:
         """Accuracy where the file has labels that the study knows, and alerts by host."""
         schema = self.study.schema
-        if self.label is not None:
-            texts, codes = read_texts(chunk.columns[self.label])
-            y = np.array([self.classes.get(category_key(text), -1) for text in texts])[codes]
+        if self.labels.column is not None:
+            y = self.labels.of(chunk)
             known = (y >= 0) & ~failed
             tally.totals.update(labelled=int(known.sum()), right=int((y == predicted)[known].sum()))
             tally.totals["other labels"] = int(((y < 0) & ~failed).sum())

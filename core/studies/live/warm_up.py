@@ -8,7 +8,8 @@ from core.studies.live.lab import Lab
 
 
 def warm_attacks(lab: Lab) -> None:
-    model, threat = lab.detector(BASELINE), Threat("numeric", lab.study.encoder)
+    model = lab.detector(BASELINE)
+    threat = Threat("numeric", lab.study.encoder)
     for attack in ("pgd", "deepfool"):
         run_attack(AttackSettings(attack, 0.1), model, threat, lab.test[:8])
 

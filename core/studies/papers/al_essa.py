@@ -23,10 +23,14 @@ from core.studies.papers.checks import (
     published,
     shared,
 )
-from core.studies.pieces.additions import AddedSummary
-from core.studies.pieces.models import Model
-from core.studies.results import importances as rank_shifts
+from core.studies.pieces import kinds
+from core.studies.results.importances import (
+    agreement_with_baseline,
+    importances,
+    stability_under_attack,
+)
 from core.studies.results.scores import clean_scores
+from core.studies.results.training import training_counts
 from core.studies.store import Study
 
 COLUMNS = (BASELINE, "fgsm", "pgd", "cf-aug")
@@ -100,9 +104,7 @@ def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
 
 def _table4(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
     def compare(regime: str, name: str, theirs: float) -> Any:
-        counts = np.array(
-            [model.class_counts for model in study.over_seeds(Model, "model", regime)]
-        )
+        counts = training_counts(study, regime)
         ours = counts[:, study.schema.classes.index(name)] / (1 - VALIDATION_SHARE)
         return near(ours, theirs, _COUNT_TOLERANCE * theirs)
 
@@ -150,14 +152,15 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
         kind = REGIMES[regime].adds[0]
         return np.array(
             [
-                study.piece(AddedSummary, "spread", kind, seed).displacement
+                study.read(kinds.ADDED_SUMMARY, kind, seed).displacement
                 for seed in range(study.regimes[regime])
             ]
         )
 
     macro = {"macro-F1": metric("macro_f1")}
     every = {"accuracy": metric("accuracy"), "weighted F1": metric("weighted_f1"), **macro}
-    rare, others = prose["cf_aug_wins"], list(COLUMNS[:3])
+    rare = prose["cf_aug_wins"]
+    others = list(COLUMNS[:3])
     yield _over(
         study,
         "PGD and CF-Aug beat the baseline and FGSM on all three scores (Figure 2)",
@@ -202,10 +205,11 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
 
 
 def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
-    features, within = study.encoder.features, prose["leading_within"]
+    features = study.encoder.features
+    within = prose["leading_within"]
 
     def mean(regime: str) -> Array:
-        return rank_shifts.importances(study, regime).mean(0)
+        return importances(study, regime).mean(0)
 
     def lead() -> Any:
         tops = [leading(features, mean(regime), within) for regime in prose["leading_in"]]
@@ -248,12 +252,12 @@ def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
         "Adversarial training keeps the baseline's ranks better than CF-Aug",
         ["fgsm", "pgd"],
         ["cf-aug"],
-        {"agreement": partial(rank_shifts.agreement_with_baseline, study)},
+        {"agreement": partial(agreement_with_baseline, study)},
     )
     yield _over(
         study,
         "CF-Aug's ranks are the most stable under attack",
         ["cf-aug"],
         list(COLUMNS[:3]),
-        {"stability": partial(rank_shifts.stability_under_attack, study)},
+        {"stability": partial(stability_under_attack, study)},
     )

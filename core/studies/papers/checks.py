@@ -15,7 +15,9 @@ from core.records import Array
 from core.studies.recipes import RECIPES
 from core.studies.store import Study
 
-AGREES, DIFFERS, NOT_COMPARABLE = "Agrees", "Differs", "Not comparable"
+AGREES = "Agrees"
+DIFFERS = "Differs"
+NOT_COMPARABLE = "Not comparable"
 SCORE_TOLERANCE = 0.04
 SHARED_AT_LEAST = 0.7
 ONE_SEED_LEAD = 0.01
@@ -89,7 +91,8 @@ def beats(pairs: Mapping[str, tuple[Array, Array]]) -> tuple[str, bool, str]:
         for n, lead in leads.items()
     }
     name = min(leads, key=lambda each: (clear[each], leads[each].mean))
-    lead, holds = leads[name], all(clear.values())
+    lead = leads[name]
+    holds = all(clear.values())
     ours = (
         f"{sum(clear.values())} of {len(clear)} hold"
         if len(clear) > 1
@@ -98,7 +101,8 @@ def beats(pairs: Mapping[str, tuple[Array, Array]]) -> tuple[str, bool, str]:
         else "Does not hold"
     )
     interval = "" if np.isnan(lead.margin) else f" ± {lead.margin:.3f}"
-    return ours, holds, f"{'Weakest: ' * (len(clear) > 1)}{name} {lead.mean:+.3f}{interval}"
+    which = f"Weakest: {name}" if len(clear) > 1 else name
+    return ours, holds, f"{which} {lead.mean:+.3f}{interval}"
 
 
 def shared(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, bool, str]:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from core.explain.shapley import Shapley
 from core.models.regimes import BASELINE, REGIMES, title
-from core.records import Array
+from core.studies.grids import RECIPE_ATTACKS
 from core.studies.papers.checks import (
     CLAIM_RULE,
     SCORE_TOLERANCE,
@@ -23,7 +22,8 @@ from core.studies.papers.checks import (
     published,
     shared,
 )
-from core.studies.pieces.scoring import RECIPE_ATTACKS, RecipeAttacks
+from core.studies.pieces import kinds
+from core.studies.results.importances import participation, shapley
 from core.studies.results.scores import clean_scores, recipe_attack_values
 from core.studies.store import Study
 
@@ -40,11 +40,13 @@ READINGS = (
     "Tables 2 and 3 disagree on buffer_overflow; it is U2R here.",
     "Table 8's −13.65% works out to −12.64% from the AUCs beside it.",
 )
-_RELATIVE, _POINTS = 0.15, 5.0
+_RELATIVE = 0.15
+_POINTS = 5.0
 
 
 def check(study: Study) -> list[Checked]:
-    paper, within = published()["sauka"], f"Agrees within {SCORE_TOLERANCE}."
+    paper = published()["sauka"]
+    within = f"Agrees within {SCORE_TOLERANCE}."
     lists = f"Agrees if our list of the same length holds {SHARED_AT_LEAST:.0%} of the paper's."
     return [
         Checked(
@@ -97,8 +99,7 @@ def _table4(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
 def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
     for attack, row in paper["table5"].items():
         pieces = [
-            piece.perturbations[attack]
-            for piece in study.over_seeds(RecipeAttacks, "exchange", BASELINE)
+            piece.perturbations[attack] for piece in study.read_seeds(kinds.TRANSFER, BASELINE)
         ]
         ours = np.array(
             [((p.participation > 0).sum(), p.participation.sum(), p.mean_change) for p in pieces]
@@ -115,19 +116,9 @@ def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
             )
 
 
-def _participation(study: Study, attack: str) -> Array:
-    return np.mean(
-        [
-            p.perturbations[attack].participation
-            for p in study.over_seeds(RecipeAttacks, "exchange", BASELINE)
-        ],
-        0,
-    )
-
-
 def _table6(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
     for attack, theirs in paper["table6"].items():
-        ours = leading(study.encoder.columns, _participation(study, attack), len(theirs))
+        ours = leading(study.encoder.columns, participation(study, attack).mean(0), len(theirs))
         yield needing(study, [], title(attack), ", ".join(theirs), partial(shared, ours, theirs))
 
 
@@ -160,7 +151,7 @@ def _under_attack(
 
 
 def _shap_list(study: Study, name: str, theirs: list[str], length: int) -> Any:
-    sizes = study.piece(Shapley, "shap", "pgd", 0).mean_size(study.schema.classes.index(name))
+    sizes = shapley(study, "pgd").mean_size(study.schema.classes.index(name))
     return shared(leading(study.encoder.features, sizes, length), theirs)
 
 
@@ -209,7 +200,7 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
         return near(recipe_attack_values(study, "pgd", mode, "fgsm", "change"), 0.0, _POINTS / 100)
 
     def everywhere() -> tuple[str, bool, str]:
-        shares = _participation(study, "pgd")[
+        shares = participation(study, "pgd").mean(0)[
             [study.encoder.columns.index(n) for n in paper["figure8"]]
         ]
         return (
@@ -218,7 +209,8 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
             "Agrees from 95%",
         )
 
-    sent, hardened = MODES[0], RECIPE_ATTACKS
+    sent = MODES[0]
+    hardened = RECIPE_ATTACKS
     yield claim(
         "The network beats the classical models",
         "hard_auc",

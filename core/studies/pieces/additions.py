@@ -1,6 +1,7 @@
 """Pieces about added rows: making them against the baseline, and summing them up."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from core.attacks.shaping import shape
 from core.attacks.threats import Threat
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
+from core.detector import Differentiable
 from core.explain.projection import Projection, fit_projection, sample_to_draw
+from core.models.model import Model
 from core.records import Array, Record
-from core.studies.pieces.models import AddedRows, Model
+from core.studies.pieces.models import AddedRows
 from core.studies.recipes import Attacker
 
-_MOST_PADDING, _MOST_SLOWING = 1024, 8
+_MOST_PADDING = 1024
+_MOST_SLOWING = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +41,18 @@ class AddedSummary(Record):
 def add_attacked(
     encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker, attack: str
 ) -> AddedRows:
-    model, rows = baseline.detector(encoder, train), encoder.rows(train)
-    verdict = run_attack(attacker.plan(attack), model, Threat(attacker.threat, encoder), rows)
+    model = baseline.detector(encoder, train)
+    rows = encoder.rows(train)
+    verdict = run_attack(attacker.settings(attack), model, Threat(attacker.threat, encoder), rows)
     kept = (verdict.x != rows.x).any(1) if attack == "deepfool" else np.ones(len(rows), bool)
     return AddedRows(verdict.x[kept], np.flatnonzero(kept), verdict.predicted[kept])
 
 
 def add_noise(encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker) -> AddedRows:
     """FGSM with a coin in place of the gradient: as many rows, moved as far."""
-    threat, rows = Threat(attacker.threat, encoder), encoder.rows(train)
-    low, high = threat.region(rows, attacker.epsilon).box
+    threat = Threat(attacker.threat, encoder)
+    rows = encoder.rows(train)
+    low, high = threat.box(rows, attacker.epsilon)
     coins = np.random.default_rng(baseline.seed).random(low.shape, np.float32) < 0.5
     model = baseline.detector(encoder, train)
     verdict = judge(model, threat, rows, np.where(coins, low, high), attacker.epsilon)
@@ -56,7 +62,8 @@ def add_noise(encoder: Encoder, train: Flows, baseline: Model, attacker: Attacke
 def add_shaped(encoder: Encoder, train: Flows, baseline: Model) -> AddedRows:
     """Each attack flow twice, padded and slowed at random: once for each way of padding."""
     source = np.tile(np.flatnonzero(train.y != encoder.schema.benign_index), 2)
-    random, rows = np.random.default_rng(baseline.seed), encoder.rows(train[source])
+    random = np.random.default_rng(baseline.seed)
+    rows = encoder.rows(train[source])
     pad, slow = (most ** random.random(len(source)) for most in (_MOST_PADDING + 1, _MOST_SLOWING))
     every_packet = np.repeat([False, True], len(source) // 2)
     raw = shape(encoder.schema, rows.raw, np.floor(pad - 1), slow, every_packet)
@@ -67,7 +74,7 @@ def add_shaped(encoder: Encoder, train: Flows, baseline: Model) -> AddedRows:
 def add_counterfactuals(
     encoder: Encoder, train: Flows, baseline: Model, limit: float, share: float | None
 ) -> AddedRows:
-    model = baseline.detector(encoder, train)
+    model = cast(Differentiable, baseline.detector(encoder, train))
     made = find_counterfactuals(model, encoder, encoder.rows(train), limit)
     if share is not None and made.found.mean() > share:
         limit = float(np.sort(made.distance[made.found])[int(share * len(train))])
@@ -84,7 +91,8 @@ def summarise_added(
 ) -> AddedSummary:
     """With `draw`, keep a sample of points too."""
     source = encoder.rows(train[added.source])
-    starts, points = projection.project(source.x), projection.project(added.x)
+    starts = projection.project(source.x)
+    points = projection.project(added.x)
     shown = sample_to_draw(source.y)[: None if draw else 0]
     count = max(1, len(source))
     changed = features_changed(encoder, source.x, added.x).sum(1)

@@ -1,34 +1,19 @@
 """Pieces that train: detectors, and tuning trials."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from core.attacks.threats import Threat
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
-from core.detector import Detector
 from core.models.classical import fitted_classical
-from core.models.network import Network
+from core.models.model import Model
 from core.models.objectives import Objective
 from core.models.settings import Training
-from core.models.training import DivergedError, History, OnEpoch, Trainer, train_network
+from core.models.training import DivergedError, Examples, OnEpoch, Trainer, train_network
 from core.models.tuning import Trial
 from core.records import Array, Record
-
-
-@dataclass(frozen=True, eq=False)
-class Model(Record):
-    """A network, or the name and seed from which a classical model is fitted."""
-
-    seed: int
-    network: Network | None = None
-    history: History | None = None
-    classical: str | None = None
-    class_counts: tuple[int, ...] = ()  # the rows it was trained on, added ones included
-
-    def detector(self, encoder: Encoder, train: Flows) -> Detector:
-        return self.network or fitted_classical(str(self.classical), encoder, train, self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,29 +26,49 @@ class AddedRows(Record):
     limit: float | None = None  # for counterfactuals, the L1 limit in force
 
 
+@dataclass(frozen=True)
+class Robust(Record):
+    """Train against a threat model."""
+
+    objective: Objective
+    threat: str
+    epsilon: float
+
+
 def train_model(
     encoder: Encoder,
     train: Flows,
     validation: Flows,
     training: Training,
     seed: int,
+    *,
     added: tuple[AddedRows, ...] = (),
     relabel: bool = False,
-    robust: tuple[Objective, str, float] | None = None,
+    own_rows: Flows | None = None,
+    robust: Robust | None = None,
     on_epoch: OnEpoch | None = None,
 ) -> Model:
-    """`robust` is a robust objective, with its threat model and radius."""
-    x = np.concatenate([encoder.encode(train.raw), *(rows.x for rows in added)])
-    y = np.concatenate([train.y, *(a.predicted if relabel else train.y[a.source] for a in added)])
-    objective, epsilon = Objective(), 0.0
-    if robust:
-        objective, epsilon = replace(robust[0], width=Threat(robust[1], encoder).width), robust[2]
+    """A network, trained on the rows with any that are added, or else against a threat model."""
+    rows = encoder.rows(train)
+    checks = encoder.rows(validation)
     classes = len(encoder.schema.classes)
-    trainer = Trainer((x, y), classes, training, objective, epsilon, seed)
-    network, history = train_network(
-        trainer, (encoder.encode(validation.raw), validation.y), on_epoch
-    )
-    return Model(seed, network, history, class_counts=_counts(y, classes))
+    if robust:
+        threat = Threat(robust.threat, encoder)
+        examples, checked = (
+            Examples.of(each.x, each.y, threat.box(each, robust.epsilon)) for each in (rows, checks)
+        )
+        trainer = Trainer(examples, classes, training, robust.objective, robust.epsilon, seed)
+    else:
+        parts = [(rows.x, rows.y)]
+        parts += [(each.x, each.predicted if relabel else train.y[each.source]) for each in added]
+        if own_rows is not None:
+            parts.append((encoder.encode(own_rows.raw), own_rows.y))
+        x, y = (np.concatenate(each) for each in zip(*parts, strict=True))
+        examples = Examples.of(x, y)
+        checked = Examples.of(checks.x, checks.y)
+        trainer = Trainer(examples, classes, training, Objective(), 0.0, seed)
+    network, history = train_network(trainer, checked, on_epoch)
+    return Model(seed, network, history, class_counts=_counts(examples.y, classes))
 
 
 def fit_model(encoder: Encoder, train: Flows, name: str, seed: int) -> Model:

@@ -1,4 +1,4 @@
-"""Detectors that do not detect: telling them, and finding a training radius that mends one.
+"""Detectors that do not detect.
 
 Such a detector cannot be fooled, so every figure under attack flatters it.
 """
@@ -7,28 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.data.dataset import Flows
-from core.data.encoding import Encoder
-from core.metrics import Scores, confusion
-from core.models.objectives import Objective
-from core.models.regimes import BASELINE, REGIMES
-from core.models.settings import Training
-from core.records import Record
-from core.studies.pieces.models import Model, train_model
+from core.metrics import Scores
+from core.models.regimes import BASELINE, regime_of
+from core.studies.pieces import kinds
+from core.studies.pieces.working_radius import LEAST_INFORMEDNESS, WorkingRadius
 from core.studies.results.scores import clean_scores
 from core.studies.store import Study
 
-_LEAST_INFORMEDNESS = 0.05
-# Shares of the baseline's informedness. The gap between them keeps a radius that works on
-# validation rows from being called collapsed on test rows.
+# Of the baseline's informedness. It lies below what the search for a working radius asks, so a
+# radius that works on validation rows is not called collapsed on test rows.
 _COLLAPSED_BELOW = 0.25
-_WORKS_FROM = 0.5
-TRIED_RADII = (0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
-
-
-@dataclass(frozen=True)
-class WorkingRadius(Record):
-    epsilon: float | None  # None if no radius that was tried works
 
 
 @dataclass(frozen=True)
@@ -56,53 +44,29 @@ def collapses(study: Study) -> dict[str, Collapse]:
         if not _can_tell(scores):
             continue
         seeds = np.flatnonzero(
-            scores.informedness < max(_LEAST_INFORMEDNESS, _COLLAPSED_BELOW * usual)
+            scores.informedness < max(LEAST_INFORMEDNESS, _COLLAPSED_BELOW * usual)
         )
         if not len(seeds):
             continue
-        searched = study.has("working-radius", regime)
+        searched = study.has(kinds.WORKING_RADIUS, regime)
         found[regime] = Collapse(
             regime,
             seeds=tuple(seeds.tolist()),
             trained_seeds=trained_seeds,
             detection_rate=float(1 - scores.evasion_rate[seeds].mean()),
             false_alarm_rate=float(scores.false_alarm_rate[seeds].mean()),
-            blames_radius=bool(REGIMES[regime].objective) and BASELINE not in found,
-            remedy=study.piece(WorkingRadius, "working-radius", regime) if searched else None,
+            blames_radius=bool(regime_of(regime).objective) and BASELINE not in found,
+            remedy=study.read(kinds.WORKING_RADIUS, regime) if searched else None,
         )
     return found
 
 
-def find_working_radius(
-    encoder: Encoder,
-    train: Flows,
-    validation: Flows,
-    training: Training,
-    baseline: Model,
-    robust: tuple[Objective, str, float],
-) -> WorkingRadius:
-    """Train at ever smaller radii, with the baseline's seed, until validation rows are told apart.
-
-    `robust` is the objective, threat model and radius that collapsed.
-    """
-    objective, threat, too_large = robust
-    rows, schema = encoder.rows(validation), encoder.schema
-
-    def informedness(model: Model) -> float:
-        predicted = model.detector(encoder, train).scores(rows.x).argmax(1)
-        counts = confusion(rows.y, predicted, len(schema.classes))
-        return float(Scores(counts, schema.benign_index).informedness)
-
-    wanted = max(_LEAST_INFORMEDNESS, _WORKS_FROM * informedness(baseline))
-    for epsilon in TRIED_RADII:
-        if epsilon >= too_large:
-            continue
-        model = train_model(
-            encoder, train, validation, training, baseline.seed, robust=(objective, threat, epsilon)
-        )
-        if informedness(model) >= wanted:
-            return WorkingRadius(epsilon)
-    return WorkingRadius(None)
+def collapse_warnings(study: Study, regime: str, seed: int) -> tuple[str, ...]:
+    """A warning for live results of one model, if that model has collapsed."""
+    collapse = collapses(study).get(regime)
+    if collapse is None or seed not in collapse.seeds:
+        return ()
+    return ("This detector hardly tells attacks from benign flows, even with no attack on it.",)
 
 
 def _can_tell(scores: Scores) -> bool:

@@ -15,10 +15,10 @@ class DatasetFacts:
     overlap: int
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset) -> "Facts":
+    def of_dataset(cls, dataset: Dataset) -> "DatasetFacts":
         return cls(dataset.about, dataset.schema, dataset.class_counts(), dataset.overlap())
 
     @classmethod
-    def of_study(cls, study: Study) -> "Facts":
+    def of_study(cls, study: Study) -> "DatasetFacts":
         manifest = study.manifest
         return cls(manifest.about, study.schema, manifest.class_counts, manifest.overlap)

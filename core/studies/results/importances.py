@@ -4,21 +4,19 @@ from itertools import combinations
 
 import numpy as np
 
-from core.explain.importance import Importance
 from core.explain.ranks import agreement, ranks
 from core.explain.shapley import Shapley
 from core.models.regimes import BASELINE
 from core.records import Array
+from core.studies.pieces import kinds
 from core.studies.store import Study
 
 
 def importances(
     study: Study, regime: str, label: int | None = None, attacked: bool = False
 ) -> Array:
-    """(seeds, features), on all rows or on those of the class `label`."""
-    pieces = study.over_seeds(
-        Importance, "attacked-importance" if attacked else "importance", regime
-    )
+    """Importances of shape (seeds, features), on all rows or on those of the class `label`."""
+    pieces = study.read_seeds(kinds.ATTACKED_IMPORTANCE if attacked else kinds.IMPORTANCE, regime)
     return np.array([each.overall if label is None else each.by_class[label] for each in pieces])
 
 
@@ -44,8 +42,8 @@ def agreement_with_baseline(study: Study, regime: str) -> Array:
 
 
 def stability_under_attack(study: Study, regime: str) -> Array:
-    """Rank correlations between clean and attacked rows, one a seed; none for a classical model."""
-    if not study.has("attacked-importance", regime, 0):
+    """Rank correlations between clean and attacked rows, one a seed; none without gradients."""
+    if not study.has(kinds.ATTACKED_IMPORTANCE, regime, 0):
         return np.array([])
     pairs = zip(importances(study, regime), importances(study, regime, attacked=True), strict=True)
     return np.array([agreement(*pair) for pair in pairs])
@@ -53,5 +51,16 @@ def stability_under_attack(study: Study, regime: str) -> Array:
 
 def agreement_with_shap(study: Study, regime: str) -> Array:
     """The rank correlation of SHAP and DALEX, for the first seed."""
-    sizes = study.piece(Shapley, "shap", regime, 0).mean_size()
+    sizes = shapley(study, regime).mean_size()
     return np.array([agreement(sizes, importances(study, regime)[0])])
+
+
+def shapley(study: Study, regime: str) -> Shapley:
+    """The first seed's SHAP values."""
+    return study.read(kinds.SHAP, regime, 0)
+
+
+def participation(study: Study, attack: str) -> Array:
+    """The share of rows in which an attack on the baseline moves each column: (seeds, columns)."""
+    pieces = study.read_seeds(kinds.TRANSFER, BASELINE)
+    return np.array([piece.perturbations[attack].participation for piece in pieces])

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from core.metrics import Estimate, Scores, differences, margin_of_error, share
-from core.models.regimes import BASELINE, REGIMES
+from core.models.regimes import BASELINE, regime_of
 from core.records import Array
 from core.studies.results.collapse import Collapse, collapses
 from core.studies.results.scores import attacked_scores, clean_scores, proven, radii
@@ -27,14 +27,14 @@ class Standing:
     collapse: Collapse | None = None
 
     @property
-    def classical(self) -> bool:
-        return REGIMES[self.regime].classical
+    def has_weak_audit(self) -> bool:
+        return not regime_of(self.regime).family.has_gradients
 
     @property
     def is_ranked(self) -> bool:
-        """Whether its figures under attack can be trusted: a classical model's audit is weaker,
+        """Whether its figures under attack can be trusted: the audit is weaker without gradients,
         and a collapsed detector has no verdict to change."""
-        return not self.classical and self.collapse is None
+        return not self.has_weak_audit and self.collapse is None
 
     @property
     def overall(self) -> Array:
@@ -113,12 +113,13 @@ def rank(study: Study, epsilon: float, reweight: bool = False) -> Ranking:
         bound = None if bounds is None else bounds[:, radii(study).index(epsilon)]
         if reweight:
             bound = None if bound is None else _reweighted_bound(bound, worst, population)
-            clean, worst = clean.reweighted(population), worst.reweighted(population)
+            clean = clean.reweighted(population)
+            worst = worst.reweighted(population)
         found.append(Standing(regime, clean, worst, bound, collapsed.get(regime)))
     found.sort(
         key=lambda each: (
             each.collapse is not None,
-            each.classical,
+            each.has_weak_audit,
             -each.overall.mean(),
             -each.clean.macro_f1.mean(),
         )

@@ -1,52 +1,49 @@
 """A study's stored scores, stacked over seeds. Reads summaries only, and imports little."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from core.attacks.threats import THREATS
-from core.metrics import Scores, margin_of_error
+from core.errors import HardsightError
+from core.metrics import Scores
+from core.models.regimes import regime_of
 from core.records import Array
-from core.studies.pieces.audit_curve import AuditCurve, radii_for
-from core.studies.pieces.scoring import CleanScores, RecipeAttacks, ThreatAttacks
+from core.studies.grids import radii_for
+from core.studies.pieces import kinds
 from core.studies.store import Study
 
-HEADLINE = ("accuracy", "macro_f1", "weighted_f1", "false_alarm_rate")
 CONDITIONS = {"pgd": "PGD", "fgsm": "FGSM", "worst": "Worst case"}
 
 
 def clean_scores(study: Study, regime: str) -> Scores:
-    """On all test rows. The leading axis is the seed."""
-    counts = [piece.result.counts for piece in study.over_seeds(CleanScores, "clean", regime)]
+    """Scores on all clean test rows. The leading axis is the seed."""
+    counts = [piece.result.counts for piece in study.read_seeds(kinds.CLEAN, regime)]
     return Scores(np.array(counts), study.schema.benign_index)
 
 
 def curve_scores(study: Study, regime: str, condition: str = "worst") -> Scores:
-    """Under one of `CONDITIONS`. The leading axes are the seed and the radius."""
-    curves = study.over_seeds(AuditCurve, "curve", regime)
+    """Scores under one of `CONDITIONS`. The leading axes are the seed and the radius."""
+    curves = study.read_seeds(kinds.CURVE, regime)
     counts = [c.band.worst if condition == "worst" else c.single[condition] for c in curves]
     return Scores(np.array(counts), study.schema.benign_index)
 
 
 def attacked_scores(study: Study, regime: str, epsilon: float, condition: str = "worst") -> Scores:
-    """At one stored radius. The leading axis is the seed."""
+    """Scores at one stored radius. The leading axis is the seed."""
     scores = curve_scores(study, regime, condition)
     return Scores(scores.counts[:, radii(study).index(epsilon)], scores.benign)
 
 
 def proven(study: Study, regime: str, what: str = "accuracy") -> Array | None:
-    """(seeds, radii): proven `accuracy` or `evasion`; None for a classical model."""
-    bounds = [
-        getattr(c.band, f"proven_{what}") for c in study.over_seeds(AuditCurve, "curve", regime)
-    ]
+    """Proven `accuracy` or `evasion`, shape (seeds, radii); None if there is no prover."""
+    bounds = [getattr(c.band, f"proven_{what}") for c in study.read_seeds(kinds.CURVE, regime)]
     return None if bounds[0] is None else np.array(bounds)
 
 
 def recipe_attack_values(study: Study, regime: str, mode: str, attack: str, measure: str) -> Array:
     """One value a seed: `accuracy`, `auc`, `hard_auc`, or `change` (Sauka's Equation 12)."""
     values = []
-    for piece in study.over_seeds(RecipeAttacks, "exchange", regime):
+    for piece in study.read_seeds(kinds.TRANSFER, regime):
         result = piece.clean if mode == "clean" else getattr(piece, mode).get(attack)
         if result is None:
             return np.array([np.nan])
@@ -60,24 +57,63 @@ def recipe_attack_values(study: Study, regime: str, mode: str, attack: str, meas
     return np.array(values)
 
 
-def accuracy_by_threat(study: Study, regime: str) -> dict[str, float]:
-    """The first seed's accuracy under PGD, from the narrowest threat model to the widest.
+def roc_curves(study: Study, regime: str, transferred: bool) -> dict[str, tuple[Array, Array]]:
+    """For "clean" and each recipe attack: true-positive rates, shape (curves, grid), as means over
+    seeds, and AUC, shape (seeds, curves). The curves are each class's, then the micro-average."""
+    pieces = study.read_seeds(kinds.TRANSFER, regime)
+    results = {"clean": [piece.clean for piece in pieces]}
+    for attack in pieces[0].transferred:
+        results[attack] = [(p.transferred if transferred else p.adaptive)[attack] for p in pieces]
+    return {
+        name: (
+            np.array([each.curves for each in found], np.float32).mean(0),
+            np.array([each.auc for each in found]),
+        )
+        for name, found in results.items()
+    }
 
-    An attacker may use the attack of any threat model that theirs contains, so it never rises.
+
+def known_and_unseen(study: Study, regime: str) -> tuple[Scores, Scores] | None:
+    """The audit's scores on attack types that training holds, and on those that it lacks, if any.
+
+    The leading axes are the seed and the radius.
     """
-    counts = study.piece(ThreatAttacks, "realism", regime, 0).counts
-    names = list(reversed(THREATS))
-    found = Scores(np.array([counts[name] for name in names]), study.schema.benign_index).accuracy
-    return dict(zip(names, np.minimum.accumulate(found).tolist(), strict=True))
+    curves = study.read_seeds(kinds.CURVE, regime)
+    if curves[0].unseen is None:
+        return None
+    unseen = np.array([curve.unseen for curve in curves])
+    known = curve_scores(study, regime).counts - unseen
+    return Scores(known, study.schema.benign_index), Scores(unseen, study.schema.benign_index)
+
+
+def audit_warnings(study: Study) -> list[tuple[str, str]]:
+    """Each regime and warning of the first seed's audits, at the training radius."""
+    curves = {regime: study.read(kinds.CURVE, regime, 0) for regime in study.regimes}
+    return [(regime, text) for regime, curve in curves.items() for text in curve.warnings]
+
+
+def without_gradients(study: Study) -> list[str]:
+    """The regimes that get gradient attacks by transfer only, and so a weaker audit."""
+    return [name for name in study.regimes if not regime_of(name).family.has_gradients]
 
 
 def radii(study: Study) -> tuple[float, ...]:
     return radii_for(study.recipe.attacker.epsilon)
 
 
+def stored_radius(study: Study, epsilon: float | None) -> float:
+    """`epsilon`, if the study holds results at it. None stands for the training radius."""
+    if epsilon is None:
+        return study.recipe.attacker.epsilon
+    if epsilon not in radii(study):
+        stored = ", ".join(f"{radius:g}" for radius in radii(study))
+        raise HardsightError(f"The study holds results at these epsilons: {stored}.")
+    return epsilon
+
+
 def rows_used(study: Study, regime: str) -> tuple[int, int]:
     """How many test rows the stored attacks ran on, and how many of those the proofs."""
-    band = study.piece(AuditCurve, "curve", regime, 0).band
+    band = study.read(kinds.CURVE, regime, 0).band
     return int(band.worst[0].sum()), band.proof_rows
 
 
@@ -91,40 +127,3 @@ def first_seed(study: Study) -> Study:
     """The study as if only the models that live attacks meet had been trained."""
     finished = dict.fromkeys(study.regimes, 1)
     return replace(study, manifest=replace(study.manifest, seeds=1, finished=finished))
-
-
-def describe_study(study: Study) -> dict[str, Any]:
-    """What `hardsight show` prints: means over seeds, as plain values."""
-    manifest, attacker = study.manifest, study.recipe.attacker
-    return {
-        "name": study.name,
-        "dataset": manifest.about.name,
-        "simulated": manifest.about.simulated,
-        "recipe": study.recipe.name,
-        "threat": attacker.threat,
-        "epsilon": attacker.epsilon,
-        "classes": list(study.schema.classes),
-        "features": list(study.encoder.features),
-        "rows": {split: sum(counts) for split, counts in manifest.class_counts.items()},
-        "support": dict(zip(study.schema.classes, manifest.class_counts["test"], strict=True)),
-        "overlap": manifest.overlap,
-        "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},
-        "unfinished": unfinished(study),
-    }
-
-
-def _describe_regime(study: Study, regime: str) -> dict[str, Any]:
-    clean, epsilon = clean_scores(study, regime), study.recipe.attacker.epsilon
-    worst, bound = attacked_scores(study, regime, epsilon), proven(study, regime)
-    values = {name: getattr(clean, name) for name in HEADLINE} | {"robust_accuracy": worst.accuracy}
-    if bound is not None:
-        values["certified_accuracy"] = bound[:, radii(study).index(epsilon)]
-    seeds = study.regimes[regime]
-    return {
-        "seeds": seeds,
-        "certified_accuracy": None,
-        **{name: float(value.mean()) for name, value in values.items()},
-        **dict(zip(("audited_rows", "certified_rows"), rows_used(study, regime), strict=True)),
-        "f1": dict(zip(study.schema.classes, clean.f1.mean(0).tolist(), strict=True)),
-        "intervals": {n: float(margin_of_error(v)) for n, v in values.items() if seeds > 1},
-    }

@@ -21,7 +21,10 @@ from core.studies.request import Request
 from core.studies.running.runner import Progress
 
 Status = Literal["queued", "running", "failed", "cancelled", "finished"]
-STATE, ALIVE, CANCEL, LOG = "job.json", "alive.lock", "cancel", "log.txt"
+STATE = "job.json"
+ALIVE = "alive.lock"
+CANCEL = "cancel"
+LOG = "log.txt"
 _START_SECONDS = 60  # how long a worker may take to show its first sign of life
 
 

@@ -1,7 +1,7 @@
 """Build the studies that ship with Hardsight: `python -m core.studies.running.reference [NAME...]`.
 
 Each is trained as an ordinary study, so an interrupted build resumes, and then copied without
-its rows and with the first seed's weights only.
+its rows. Tuned networks are large, so of those only the first seed's weights are kept.
 """
 
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 from core import records
 from core.errors import choose
 from core.studies import store
-from core.studies.pieces.models import Model
+from core.studies.pieces import kinds
 from core.studies.recipes import RECIPES
 from core.studies.request import Request
 from core.studies.running.runner import run_study
@@ -43,12 +43,12 @@ def publish(study: Study, folder: Path) -> None:
     (folder / "pieces").mkdir(parents=True)
     pieces = {}
     for slot, key in sorted(study.manifest.pieces.items()):
-        kind = slot.split("/")[0]
-        if kind == "model" and not slot.endswith("/0"):
-            light = replace(study.piece(Model, slot), network=None)
+        kind, *parts = slot.split("/")
+        if kind == kinds.MODEL.name and parts[-1] != "0" and study.recipe.tune:
+            light = replace(study.read(kinds.MODEL, *parts), network=None)
             pieces[slot] = light.digest
             records.save(light, store.piece_path(folder, light.digest))
-        elif kind not in ("rows", "added"):
+        elif kind not in (kinds.ROWS.name, kinds.ADDED.name):
             pieces[slot] = key
             shutil.copyfile(store.piece_path(study.folder, key), store.piece_path(folder, key))
     store.write_manifest(folder, replace(study.manifest, pieces=pieces))

@@ -1,48 +1,29 @@
-"""The coordinator: find or compute each piece of a study, and be the only one to write."""
+"""The coordinator: find or compute each piece of a study."""
 
 import inspect
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
-import numpy as np
-
-from core import records
 from core.data.catalog import load_dataset
-from core.data.dataset import Dataset
-from core.data.encoding import Encoder
+from core.data.dataset import Dataset, Flows
 from core.errors import HardsightError
-from core.files import PARTIAL, atomic
-from core.models.regimes import REGIMES
+from core.models.regimes import ADDITIONS, OWN_NAME, REGIMES
 from core.models.settings import Training
 from core.models.tuning import tune
+from core.process import one_blas_thread
 from core.records import DamagedError, Record
 from core.studies import store
+from core.studies.pieces import kinds
 from core.studies.request import Request
 from core.studies.results.collapse import collapses
-from core.studies.running.task_graph import Ref, Task, TaskGraph
+from core.studies.running.manifests import manifest_for
+from core.studies.running.task_graph import Task, TaskGraph
 from core.studies.running.workers import Compute, Workers
+from core.studies.running.writer import Writer, sole_writer
 from core.studies.store import Manifest, Study
-
-# Part of every key. Raise it when a piece's function changes its result for the same arguments.
-REVISION = 1
-_LIBRARIES = (
-    "hardsight",
-    "numpy",
-    "tensorflow",
-    "tensorflow-cpu",
-    "keras",
-    "scikit-learn",
-    "dalex",
-    "shap",
-    "hyperopt",
-    "adversarial-robustness-toolbox",
-)
 
 
 @dataclass(frozen=True)
@@ -57,239 +38,183 @@ class Progress(Record):
     notes: tuple[str, ...] = ()
 
 
+OnProgress = Callable[[Progress], object]
+
+
 def run_study(
-    request: Request,
-    workers: Workers | None = None,
-    on_progress: Callable[[Progress], None] = lambda _: None,
+    request: Request, workers: Workers | None = None, on_progress: OnProgress | None = None
 ) -> Study:
     """Train what the request names and its study lacks. Safe to interrupt, and to repeat."""
     folder = store.own_folder(request.study_name)
-    on_progress(Progress())
+    reporter = _Reporter(on_progress)
     dataset = load_dataset(request.dataset)
     if "shaped" in request.regimes and not dataset.schema.shapeable:
         raise HardsightError(
             f"The regime 'shaped' needs CICFlowMeter features, which {request.dataset} lacks."
         )
-    lock = store.study_lock(folder.name)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        on_progress(Progress("Waiting for another run of this study"))
-        lock.acquire()
-    try:
-        workers = workers or Workers()
-        with workers.start() as compute:
-            _Run(folder, dataset, request, compute, workers.share_memory, on_progress).complete()
-    finally:
-        lock.release()
+    with sole_writer(folder.name, reporter.wait):
+        manifest = manifest_for(folder, dataset, request, reporter.note)
+        return _complete(folder, dataset, manifest, {}, workers or Workers(), reporter)
+
+
+def run_own_regime(
+    study: Study, dataset: Dataset, name: str, rows: Flows, on_progress: OnProgress | None = None
+) -> Study:
+    """Train a regime that adds `rows` to the training rows, over all of the study's seeds.
+
+    Other rows under a name that the study has replace that regime.
+    """
+    if study.shipped:
+        raise HardsightError(f"{study.name} ships with Hardsight and is read-only. Train your own.")
+    if name in REGIMES or name in ADDITIONS or not OWN_NAME.fullmatch(name):
+        raise HardsightError(
+            f"'{name}' cannot name your regime. Use up to 30 small letters, digits and dashes, "
+            "starting with a letter, and none of Hardsight's own names."
+        )
+    reporter = _Reporter(on_progress)
+    with sole_writer(study.name, reporter.wait):
+        manifest = store.read_study(study.folder).manifest
+        if name not in manifest.own_regimes:
+            manifest = replace(
+                manifest,
+                regimes=(*manifest.regimes, name),
+                own_regimes=(*manifest.own_regimes, name),
+            )
+        return _complete(study.folder, dataset, manifest, {name: rows}, Workers(), reporter)
+
+
+class _Reporter:
+    def __init__(self, on_progress: OnProgress | None) -> None:
+        self.send = on_progress or (lambda _: None)
+        self.progress = Progress()
+        self.send(self.progress)
+
+    def report(self, **changes: Any) -> None:
+        self.progress = replace(self.progress, **changes)
+        self.send(self.progress)
+
+    def note(self, text: str) -> None:
+        self.report(notes=(*self.progress.notes, text))
+
+    def wait(self) -> None:
+        self.report(stage="Waiting for another run of this study")
+
+    def advance(self, label: str, share: float, reused: bool) -> None:
+        now = self.progress
+        self.report(
+            fraction=min(1.0, now.fraction + share),
+            detail=label,
+            computed=now.computed + (not reused),
+            reused=now.reused + reused,
+            reused_fraction=now.reused_fraction + (share if reused else 0),
+        )
+
+    def on_epoch(self, label: str, epoch: int, loss: float) -> None:
+        # Called from worker threads, so it reports without touching the coordinator's state.
+        self.send(replace(self.progress, detail=f"{label}, epoch {epoch}", loss=loss))
+
+
+def _complete(
+    folder: Path,
+    dataset: Dataset,
+    manifest: Manifest,
+    own_rows: dict[str, Flows],
+    workers: Workers,
+    reporter: _Reporter,
+) -> Study:
+    graph = TaskGraph(dataset, manifest)
+    results = {
+        (name, seed): [task.slot for task in graph.results(name, seed)]
+        for name in manifest.regimes
+        for seed in range(manifest.seeds)
+    }
+    with workers.start() as compute, one_blas_thread:
+        writer = Writer(folder, manifest, results, reporter.note)
+        _Run(graph, writer, compute, workers.share_memory, reporter).complete(own_rows)
     return store.read_study(folder)
 
 
 class _Run:
     def __init__(
-        self,
-        folder: Path,
-        dataset: Dataset,
-        request: Request,
-        compute: Compute,
-        live: bool,
-        on_progress: Callable[[Progress], None],
+        self, graph: TaskGraph, writer: Writer, compute: Compute, live: bool, reporter: _Reporter
     ) -> None:
-        self.folder, self.dataset, self.compute = folder, dataset, compute
-        self.live, self.on_progress, self.progress = live, on_progress, Progress()
-        self.manifest = manifest = self._manifest(request)
-        self.graph = TaskGraph(
-            dataset, manifest.encoder, manifest.recipe, manifest.regimes, manifest.seeds
-        )
-        self.elsewhere = [
-            other
-            for other in store.local_folders()
-            if other != folder and store.own_mark(other.name).exists()
-        ]
-        self.pieces: dict[str, Record] = {}
-        self.results = {
-            (name, seed): [task.slot for task in self.graph.results(name, seed)]
-            for name in manifest.regimes
-            for seed in range(manifest.seeds)
-        }
-        recipe = manifest.recipe
-        self.total = recipe.tune * self.graph.trial(0, recipe.training).weight + sum(
-            task.weight for tasks in self.graph.stages(recipe.training).values() for task in tasks
-        )
+        """With `live`, tasks run in this process, and can report each epoch."""
+        self.graph = graph
+        self.writer = writer
+        self.compute = compute
+        self.live = live
+        self.reporter = reporter
+        recipe = graph.recipe
+        self.tasks = [task for tasks in graph.stages(recipe.training).values() for task in tasks]
+        tuning = recipe.tune * graph.trial(0, recipe.training).weight
+        self.total = tuning + sum(task.weight for task in self.tasks)
 
-    def complete(self) -> None:
-        if not self.folder.exists():
-            with atomic(store.own_mark(self.folder.name)) as mark:
-                mark.touch()
-        store.write_manifest(self.folder, self.manifest)
-        if not self._find("rows", Dataset, self.dataset.digest):
-            records.save(self.dataset, store.piece_path(self.folder, self.dataset.digest))
-        self._register("rows", self.dataset.digest, self.dataset)
+    def complete(self, own_rows: dict[str, Flows]) -> None:
+        self.writer.keep(kinds.ROWS, piece=self.graph.dataset)
+        for name in self.graph.manifest.own_regimes:
+            self._keep_own_rows(name, own_rows.get(name))
         training = self._tuned()
         for stage, tasks in self.graph.stages(training).items():
             self._run(stage, tasks)
         searches = [
             self.graph.working_radius(name, collapse.seeds[0], training)
-            for name, collapse in collapses(Study(self.folder, self.manifest)).items()
+            for name, collapse in collapses(self.writer.study).items()
             if collapse.blames_radius
         ]
         if searches:
             self._run("Looking for a training epsilon that works", searches)
-        for leftover in self.folder.rglob(f".*{PARTIAL}"):  # of a run that was killed
-            leftover.unlink()
-        self._report(stage="Done", fraction=1.0, detail="", loss=None)
+        self.writer.clear_up()
+        self.reporter.report(stage="Done", fraction=1.0, detail="", loss=None)
 
-    def _manifest(self, request: Request) -> Manifest:
-        """A new manifest, or the study's own, extended by the request's regimes and seeds."""
-        dataset, recipe = self.dataset, request.settings
-        encoder = Encoder.fit(dataset.schema, dataset.train.raw, recipe.scaling)
-        regimes, seeds, finished, pieces = request.wanted_regimes, request.seeds, {}, {}
-        if old := self._existing():
-            differences = {
-                "its data": old.rows_digest != dataset.rows_digest,
-                "its schema": old.encoder.schema != dataset.schema,
-                "its recipe": old.recipe.name != recipe.name,
-                "its training radius or attacks": old.recipe.attacker != recipe.attacker,
-                "its tuning": (old.recipe.tune, old.recipe.max_parameters)
-                != (recipe.tune, recipe.max_parameters),
-            }
-            if changed := [what for what, differs in differences.items() if differs]:
+    def _keep_own_rows(self, name: str, rows: Flows | None) -> None:
+        study = self.writer.study
+        if rows is None:
+            try:
+                rows = study.read(kinds.OWN_ROWS, name, keep=False)
+            except DamagedError as error:
                 raise HardsightError(
-                    f"The study {self.folder.name} exists, and differs in {' and '.join(changed)}. "
-                    "Give this one another name, or delete that one."
-                )
-            regimes, seeds = regimes | set(old.regimes), max(seeds, old.seeds)
-            finished, pieces = old.finished, old.pieces
-            recipe = old.recipe  # as it was then, so that all of a study's seeds are trained alike
-        return Manifest(
-            store.FORMAT,
-            dataset.about,
-            dataset.rows_digest,
-            dataset.class_counts(),
-            dataset.overlap(),
-            encoder,
-            recipe,
-            tuple(name for name in REGIMES if name in regimes),
-            seeds,
-            old.versions if old and old.pieces else _versions(),
-            tuple(float(np.median(dataset.train.raw[:, index])) for index in encoder.numeric),
-            finished,
-            pieces,
-        )
-
-    def _existing(self) -> Manifest | None:
-        if not (self.folder / store.MANIFEST).exists():
-            foreign = [p for p in self.folder.glob("[!.]*") if p.name != "pieces"]
-            if foreign:
-                raise HardsightError(
-                    f"{self.folder} exists and is not a study. Choose another name."
-                )
-            return None
-        try:
-            return store.read_study(self.folder).manifest
-        except DamagedError as error:
-            self._note(f"{error} Rebuilding it.")
-            return None
+                    f"The rows of your regime '{name}' in {study.name} are missing or damaged. "
+                    "Add the regime again."
+                ) from error
+        if study.manifest.pieces.get(kinds.OWN_ROWS.slot(name)) != rows.digest:
+            self.writer.forget(name, [t.slot for t in self.tasks if t.parts[:1] == (name,)])
+        self.writer.keep(kinds.OWN_ROWS, name, piece=rows)
 
     def _tuned(self) -> Training:
-        recipe, encoder = self.manifest.recipe, self.manifest.encoder
+        recipe = self.graph.recipe
+        encoder = self.graph.manifest.encoder
 
         def evaluate(first: int, settings: Sequence[Training]) -> list[Any]:
             tasks = [self.graph.trial(first + i, each) for i, each in enumerate(settings)]
             self._run("Tuning", tasks)
-            return [self.pieces[task.slot] for task in tasks]
+            return [self.writer.pieces[task.slot] for task in tasks]
 
         def fits(training: Training) -> bool:
             size = training.parameters(len(encoder.columns), len(encoder.schema.classes))
             return recipe.max_parameters is None or size <= recipe.max_parameters
 
-        return (
-            tune(recipe.training, recipe.tune, evaluate, fits) if recipe.tune else recipe.training
-        )
+        if not recipe.tune:
+            return recipe.training
+        return tune(recipe.training, recipe.tune, evaluate, fits)
 
     def _run(self, stage: str, tasks: list[Task]) -> None:
-        self._report(stage=stage, detail="", loss=None)
-        waiting, calls = [], []
+        writer = self.writer
+        self.reporter.report(stage=stage, detail="", loss=None)
+        waiting = []
+        calls = []
         for task in sorted(tasks, key=lambda task: -task.weight):  # long ones first
-            arguments = {name: self._resolve(value) for name, value in task.arguments.items()}
-            key = records.fingerprint([REVISION, task.function.__name__, arguments])
-            signature = inspect.signature(task.function)
-            if piece := self._find(task.slot, signature.return_annotation, key):
-                self._register(task.slot, key, piece)
-                self._advance(task, reused=True)
+            key = task.key(writer.pieces)
+            if writer.reuse(task, key):
+                self.reporter.advance(task.label, task.weight / self.total, reused=True)
                 continue
-            if self.live and "on_epoch" in signature.parameters:
-                arguments["on_epoch"] = partial(self._on_epoch, task)
+            if writer.manifest.inherited:
+                writer.disinherit([each.slot for each in self.tasks if each.needs(task.slot)])
+            arguments = task.resolved(writer.pieces)
+            if self.live and "on_epoch" in inspect.signature(task.function).parameters:
+                arguments["on_epoch"] = partial(self.reporter.on_epoch, task.label)
             waiting.append((task, key))
             calls.append((task.function, arguments))
         for index, piece in self.compute(calls):
             task, key = waiting[index]
-            records.save(piece, store.piece_path(self.folder, key))
-            self._register(task.slot, key, piece)
-            self._advance(task, reused=False)
-
-    def _resolve(self, value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(self._resolve, value))
-        return self.pieces[value.slot] if isinstance(value, Ref) else value
-
-    def _find(self, slot: str, kind: type[Record], key: str) -> Record | None:
-        """The piece from this study, or else copied from another of the user's."""
-        own = store.piece_path(self.folder, key)
-        for path in (own, *(store.piece_path(other, key) for other in self.elsewhere)):
-            try:
-                piece = records.load(kind, path)
-                if path != own:
-                    with atomic(own) as copy:
-                        shutil.copyfile(path, copy)
-                return piece
-            except (FileNotFoundError, PermissionError):
-                continue
-            except DamagedError as error:
-                if path == own:
-                    self._note(f"The piece {slot}: {error} Rebuilding it.")
-        return None
-
-    def _register(self, slot: str, key: str, piece: Record) -> None:
-        self.pieces[slot] = piece
-        finished = dict(self.manifest.finished)
-        outdated, pieces = self.manifest.pieces.get(slot), {**self.manifest.pieces, slot: key}
-        for name, seed in self.results:
-            if finished.get(name, 0) == seed and all(s in pieces for s in self.results[name, seed]):
-                finished[name] = seed + 1
-        if (pieces, finished) != (self.manifest.pieces, self.manifest.finished):
-            self.manifest = replace(self.manifest, pieces=pieces, finished=finished)
-            store.write_manifest(self.folder, self.manifest)
-        if outdated and outdated not in pieces.values():
-            store.piece_path(self.folder, outdated).unlink(missing_ok=True)
-
-    def _advance(self, task: Task, reused: bool) -> None:
-        now, step = self.progress, task.weight / self.total
-        self._report(
-            fraction=min(1.0, now.fraction + step),
-            detail=task.label,
-            computed=now.computed + (not reused),
-            reused=now.reused + reused,
-            reused_fraction=now.reused_fraction + step * reused,
-        )
-
-    def _on_epoch(self, task: Task, epoch: int, loss: float) -> None:
-        # Called from worker threads, so it reports without touching the coordinator's state.
-        self.on_progress(replace(self.progress, detail=f"{task.label}, epoch {epoch}", loss=loss))
-
-    def _note(self, text: str) -> None:
-        self._report(notes=(*self.progress.notes, text))
-
-    def _report(self, **changes: Any) -> None:
-        self.progress = replace(self.progress, **changes)
-        self.on_progress(self.progress)
-
-
-def _versions() -> dict[str, str]:
-    found = {}
-    for name in _LIBRARIES:
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return found
+            writer.put(task.slot, key, piece)
+            self.reporter.advance(task.label, task.weight / self.total, reused=False)

@@ -1,21 +1,24 @@
 """Which pieces a study consists of, and what each is a function of."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from core.data.dataset import Dataset
-from core.data.encoding import Encoder
-from core.models.objectives import Objective
-from core.models.regimes import ADDITIONS, BASELINE, REGIMES
+from core.models.regimes import ADDITIONS, BASELINE, SCIKIT_LEARN, regime_of, title
 from core.models.settings import Training
-from core.records import Record
-from core.studies.pieces import additions, explanations, scoring
-from core.studies.pieces import audit_curve as curves
-from core.studies.pieces import models as detectors
-from core.studies.recipes import Recipe
-from core.studies.results import collapse
-from core.studies.store import slot
+from core.records import Record, fingerprint
+from core.studies.pieces import additions, explanations, kinds, models
+from core.studies.pieces.audit_curve import score_curve
+from core.studies.pieces.clean_scores import score_clean
+from core.studies.pieces.kinds import Kind
+from core.studies.pieces.recipe_attacks import score_recipe_attacks
+from core.studies.pieces.shaping_grid import score_shaping
+from core.studies.pieces.threat_attacks import score_threat_attacks
+from core.studies.pieces.working_radius import find_working_radius
+from core.studies.store import Manifest
+
+Function = Callable[..., Record]
 
 
 @dataclass(frozen=True)
@@ -27,143 +30,172 @@ class Ref:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`function(**arguments)` is the piece. Its key is a hash of exactly those two."""
+    """`function(**arguments)` is the piece."""
 
-    slot: str
-    function: Callable[..., Record]
+    kind: Kind[Any]
+    parts: tuple[object, ...]
+    function: Function
     arguments: dict[str, Any]
     label: str
     weight: float  # roughly its seconds on one core; orders the work and drives progress
 
+    @property
+    def slot(self) -> str:
+        return self.kind.slot(*self.parts)
 
-@dataclass(frozen=True)
+    def needs(self, slot: str) -> bool:
+        return any(Ref(slot) in _items(value) for value in self.arguments.values())
+
+    def resolved(self, pieces: Mapping[str, Record]) -> dict[str, Any]:
+        """The arguments, with each `Ref` replaced by its piece."""
+
+        def resolve(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(resolve, value))
+            return pieces[value.slot] if isinstance(value, Ref) else value
+
+        return {name: resolve(value) for name, value in self.arguments.items()}
+
+    def key(self, pieces: Mapping[str, Record]) -> str:
+        """A hash of everything that the piece depends on."""
+        kind = self.kind
+        return fingerprint(
+            [kind.name, kind.revision, self.function.__name__, self.resolved(pieces)]
+        )
+
+
 class TaskGraph:
-    dataset: Dataset
-    encoder: Encoder
-    recipe: Recipe
-    regimes: tuple[str, ...]
-    seeds: int
+    def __init__(self, dataset: Dataset, manifest: Manifest) -> None:
+        self.dataset = dataset
+        self.manifest = manifest
+        self.recipe = manifest.recipe
+        self._training_rows = {"encoder": manifest.encoder, "train": dataset.train}
+        self._with_validation = {**self._training_rows, "validation": dataset.validation}
 
     def stages(self, training: Training) -> dict[str, list[Task]]:
         """Each stage's tasks need only the pieces of the stages before."""
-        seeds = range(self.seeds)
-        kinds = [k for k in ADDITIONS if any(k in REGIMES[name].adds for name in self.regimes)]
-        others = [name for name in self.regimes if name != BASELINE]
-        projection = Task("projection", additions.project_training, self._training_rows, "PCA", 1)
+        regimes = self.manifest.regimes
+        seeds = range(self.manifest.seeds)
+        adds = [each for each in ADDITIONS if any(each in regime_of(r).adds for r in regimes)]
+        others = [name for name in regimes if name != BASELINE]
+        projection = Task(
+            kinds.PROJECTION, (), additions.project_training, self._training_rows, "PCA", weight=1
+        )
         return {
             "Training the baseline": [
                 projection,
-                *(self.model(BASELINE, s, training) for s in seeds),
+                *(self.model(BASELINE, seed, training) for seed in seeds),
             ],
-            "Making rows to add": [self.added(kind, s) for s in seeds for kind in kinds],
+            "Making rows to add": [self.added(each, seed) for seed in seeds for each in adds],
             "Training the regimes": [
-                *(self.model(name, s, training) for s in seeds for name in others),
-                *(self.spread(kind, s) for s in seeds for kind in kinds),
+                *(self.model(name, seed, training) for seed in seeds for name in others),
+                *(self.added_summary(each, seed) for seed in seeds for each in adds),
             ],
             "Attacking and explaining": [
-                task for s in seeds for name in self.regimes for task in self.results(name, s)
+                task for seed in seeds for name in regimes for task in self.results(name, seed)
             ],
         }
 
     def trial(self, number: int, training: Training) -> Task:
-        arguments = {
-            **self._training_rows,
-            "validation": self.dataset.validation,
-            "training": training,
-        }
-        return Task(
-            slot("trial", number), detectors.run_trial, arguments, f"trial {number + 1}", 15
-        )
+        arguments = {**self._with_validation, "training": training}
+        label = f"trial {number + 1}"
+        return Task(kinds.TRIAL, (number,), models.run_trial, arguments, label, weight=15)
 
     def model(self, name: str, seed: int, training: Training) -> Task:
-        regime = REGIMES[name]
-        place, label = slot("model", name, seed), self._label(regime.title, seed)
-        arguments = {**self._training_rows, "seed": seed}
-        if regime.classical:
+        regime = regime_of(name)
+        label = self._label(regime.title, seed)
+        if regime.family == SCIKIT_LEARN:
+            arguments = {**self._training_rows, "seed": seed, "name": name}
             weight = 40 if name == "random-forest" else 2
-            return Task(place, detectors.fit_model, arguments | {"name": name}, label, weight)
-        arguments |= {"validation": self.dataset.validation, "training": training}
+            return Task(kinds.MODEL, (name, seed), models.fit_model, arguments, label, weight)
+        arguments = {**self._with_validation, "seed": seed, "training": training}
+        if name in self.manifest.own_regimes:
+            arguments["own_rows"] = Ref(kinds.OWN_ROWS.slot(name))
         if regime.adds:
-            added = tuple(Ref(slot("added", kind, seed)) for kind in regime.adds)
-            arguments |= {"added": added, "relabel": regime.relabels}
+            arguments["added"] = tuple(Ref(kinds.ADDED.slot(each, seed)) for each in regime.adds)
+            arguments["relabel"] = regime.relabels
         if regime.objective:
-            arguments["robust"] = self._robust(regime.objective)
+            arguments["robust"] = self._robust(name)
         weight = 15 if regime.objective else 3 + 3 * len(regime.adds)
-        return Task(place, detectors.train_model, arguments, label, weight)
+        return Task(kinds.MODEL, (name, seed), models.train_model, arguments, label, weight)
 
     def working_radius(self, name: str, seed: int, training: Training) -> Task:
         """For a robust regime that collapsed with this seed."""
         arguments = {
-            **self._training_rows,
-            "validation": self.dataset.validation,
+            **self._with_validation,
             "training": training,
-            "baseline": Ref(slot("model", BASELINE, seed)),
-            "robust": self._robust(str(REGIMES[name].objective)),
+            "baseline": _model(BASELINE, seed),
+            "robust": self._robust(name),
         }
-        place = slot("working-radius", name)
-        return Task(place, collapse.find_working_radius, arguments, REGIMES[name].title, 0)
+        return Task(
+            kinds.WORKING_RADIUS, (name,), find_working_radius, arguments, title(name), weight=0
+        )
 
-    def added(self, kind: str, seed: int) -> Task:
+    def added(self, addition: str, seed: int) -> Task:
         recipe = self.recipe
         limits = {"limit": recipe.counterfactual_limit, "share": recipe.counterfactual_share}
-        makers: dict[str, tuple[Callable[..., Record], dict[str, Any]]] = {
+        makers: dict[str, tuple[Function, dict[str, Any]]] = {
             "cf": (additions.add_counterfactuals, limits),
             "shaped": (additions.add_shaped, {}),
             "noise": (additions.add_noise, {"attacker": recipe.attacker}),
         }
-        attacked = (additions.add_attacked, {"attacker": recipe.attacker, "attack": kind})
-        function, settings = makers.get(kind, attacked)
-        baseline = Ref(slot("model", BASELINE, seed))
-        arguments = {**self._training_rows, "baseline": baseline, **settings}
-        label = self._label(f"{ADDITIONS[kind]} rows", seed)
-        return Task(slot("added", kind, seed), function, arguments, label, 1)
+        attacked = (additions.add_attacked, {"attacker": recipe.attacker, "attack": addition})
+        function, settings = makers.get(addition, attacked)
+        arguments = {**self._training_rows, "baseline": _model(BASELINE, seed), **settings}
+        label = self._label(f"{ADDITIONS[addition]} rows", seed)
+        return Task(kinds.ADDED, (addition, seed), function, arguments, label, weight=1)
 
-    def spread(self, kind: str, seed: int) -> Task:
-        pieces = {"projection": Ref("projection"), "added": Ref(slot("added", kind, seed))}
-        arguments = {**self._training_rows, **pieces, "draw": seed == 0}
-        label = self._label(f"{ADDITIONS[kind]} rows", seed)
-        return Task(slot("spread", kind, seed), additions.summarise_added, arguments, label, 0.2)
+    def added_summary(self, addition: str, seed: int) -> Task:
+        arguments = {
+            **self._training_rows,
+            "projection": Ref(kinds.PROJECTION.slot()),
+            "added": Ref(kinds.ADDED.slot(addition, seed)),
+            "draw": seed == 0,
+        }
+        label = self._label(f"{ADDITIONS[addition]} rows", seed)
+        function = additions.summarise_added
+        return Task(kinds.ADDED_SUMMARY, (addition, seed), function, arguments, label, weight=0.2)
 
     def results(self, name: str, seed: int) -> Iterator[Task]:
         """Everything that the results pages read about one detector."""
-        attacker, is_network = self.recipe.attacker, not REGIMES[name].classical
-        model = {"model": Ref(slot("model", name, seed))}
-        tested = {"dataset": self.dataset, "encoder": self.encoder, **model}
-        compared = {**tested, "baseline": Ref(slot("model", BASELINE, seed))}
+        attacker = self.recipe.attacker
+        has_gradients = regime_of(name).family.has_gradients
+        model = {"model": _model(name, seed)}
+        tested = {"dataset": self.dataset, "encoder": self.manifest.encoder, **model}
+        compared = {**tested, "baseline": _model(BASELINE, seed)}
         explained = {**self._training_rows, **model}
         radius = {"epsilon": attacker.epsilon}
 
-        def task(what: str, function: Callable[..., Record], weight: float, **given: Any) -> Task:
-            label = self._label(f"{REGIMES[name].title}: {what}", seed)
-            return Task(slot(what, name, seed), function, given, label, weight)
+        def task(kind: Kind[Any], function: Function, weight: float, **arguments: Any) -> Task:
+            label = self._label(f"{title(name)}: {kind.name}", seed)
+            return Task(kind, (name, seed), function, arguments, label, weight)
 
-        yield task("clean", scoring.score_clean, 0.3, **tested)
-        yield task("curve", curves.score_curve, 20, **compared, **radius, threat=attacker.threat)
-        yield task("exchange", scoring.score_recipe_attacks, 2, **compared, attacker=attacker)
-        yield task("importance", explanations.explain_importance, 2, **explained)
-        if is_network:
+        importance = explanations.explain_importance
+        yield task(kinds.CLEAN, score_clean, 0.3, **tested)
+        yield task(kinds.CURVE, score_curve, 20, **compared, **radius, threat=attacker.threat)
+        yield task(kinds.TRANSFER, score_recipe_attacks, 2, **compared, attacker=attacker)
+        yield task(kinds.IMPORTANCE, importance, 2, **explained)
+        if has_gradients:
             attack = (attacker.threat, attacker.epsilon)
-            yield task(
-                "attacked-importance",
-                explanations.explain_importance,
-                2,
-                **explained,
-                attack=attack,
-            )
+            yield task(kinds.ATTACKED_IMPORTANCE, importance, 2, **explained, attack=attack)
         if self.dataset.schema.shapeable:
-            yield task("shaping", scoring.score_shaping, 6, **tested)
+            yield task(kinds.SHAPING_GRID, score_shaping, 6, **tested)
         if seed == 0:
-            yield task("shap", explanations.explain_shapley, 2, **explained)
-        if seed == 0 and is_network:
-            yield task("realism", scoring.score_threat_attacks, 2, **tested, **radius)
+            yield task(kinds.SHAP, explanations.explain_shapley, 2, **explained)
+        if seed == 0 and has_gradients:
+            yield task(kinds.THREAT_ATTACKS, score_threat_attacks, 2, **tested, **radius)
 
-    @property
-    def _training_rows(self) -> dict[str, Any]:
-        return {"encoder": self.encoder, "train": self.dataset.train}
-
-    def _robust(self, objective: str) -> tuple[Objective, str, float]:
-        attacker = self.recipe.attacker
-        return getattr(self.recipe, objective), attacker.threat, attacker.epsilon
+    def _robust(self, name: str) -> models.Robust:
+        objective = getattr(self.recipe, str(regime_of(name).objective))
+        return models.Robust(objective, self.recipe.attacker.threat, self.recipe.attacker.epsilon)
 
     def _label(self, what: str, seed: int) -> str:
-        return f"{what}, seed {seed + 1}" if self.seeds > 1 else what
+        return f"{what}, seed {seed}" if self.manifest.seeds > 1 else what
+
+
+def _model(regime: str, seed: int) -> Ref:
+    return Ref(kinds.MODEL.slot(regime, seed))
+
+
+def _items(value: object) -> tuple[object, ...]:
+    return value if isinstance(value, tuple) else (value,)

@@ -24,7 +24,9 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.scheduler:
-            raise HardsightError("Give either --jobs or --scheduler, not both.")
+            raise HardsightError(
+                "Work goes to local processes or to a scheduler, not both.", ("jobs", "scheduler")
+            )
         if self.jobs is not None and not 1 <= self.jobs <= 256:
             raise HardsightError(f"Jobs must be between 1 and 256, not {self.jobs}.")
 

@@ -1,0 +1,31 @@
+"""An attack as the user asks for it."""
+
+from dataclasses import dataclass
+
+from core.attacks.catalog import ATTACKS
+
+SHAPING = "shaping"
+OWN = "own"  # flows that the user changed
+LABELS = {"true": "True labels", "predicted": "The model's verdicts"}
+ATTACK_TITLES = {**{name: attack.title for name, attack in ATTACKS.items()}, SHAPING: "Shaping"}
+
+
+@dataclass(frozen=True)
+class AttackRequest:
+    """What is None comes from the study's recipe."""
+
+    regime: str
+    attack: str
+    epsilon: float | None = None
+    threat: str | None = None
+    source: str | None = None  # the regime to transfer from
+    engine: str | None = None
+    steps: int | None = None
+    goal: str = "mistake"
+    loss: str = "cross-entropy"
+    rows: int | None = None
+    seed: int = 0
+    pad: int = 256
+    slow: float = 4.0
+    packets: str = "all"
+    labels: str | None = None  # one of `LABELS`: what the attack pushes each row away from

@@ -1,0 +1,54 @@
+"""The piece that scores a detector on the clean test rows, and sets its alert thresholds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.data.dataset import Dataset
+from core.data.encoding import Encoder
+from core.errors import HardsightError
+from core.metrics import share
+from core.models.model import Model
+from core.records import Array, Record
+from core.studies.grids import BUDGETS
+from core.studies.pieces.evaluation import Evaluation, evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class CleanScores(Record):
+    result: Evaluation
+    top_benign_scores: Array  # the highest alert scores of benign validation rows, descending
+    benign_validation_rows: int
+    detection: Array  # (budgets,): on test rows, at the threshold chosen for each of `BUDGETS`
+    false_alarms: Array  # (budgets,)
+
+    def threshold(self, budget: float) -> float:
+        """Alert above this score, and at most `budget` of benign validation rows raise one."""
+        return _threshold(self.top_benign_scores, self.benign_validation_rows, budget)
+
+
+def score_clean(dataset: Dataset, encoder: Encoder, model: Model) -> CleanScores:
+    detector = model.detector(encoder, dataset.train)
+    benign = encoder.schema.benign_index
+    quiet = dataset.validation[dataset.validation.y == benign]
+    test = encoder.rows(dataset.test)
+    scores = alert_scores(detector.probabilities(encoder.rows(quiet)), benign)
+    top = np.sort(scores)[::-1][: int(BUDGETS[-1] * len(scores)) + 1]
+    thresholds = np.array([_threshold(top, len(scores), budget) for budget in BUDGETS])
+    alerts = alert_scores(detector.probabilities(test), benign) > thresholds[:, None]
+    detection, false_alarms = (
+        share(alerts[:, chosen].sum(1), chosen.sum())
+        for chosen in (test.y != benign, test.y == benign)
+    )
+    return CleanScores(evaluate(detector, test, test.y), top, len(scores), detection, false_alarms)
+
+
+def alert_scores(probabilities: Array, benign: int) -> Array:
+    """The probability of any attack."""
+    return np.delete(probabilities, benign, 1).sum(1)
+
+
+def _threshold(top: Array, rows: int, budget: float) -> float:
+    if not 0 <= budget <= BUDGETS[-1]:
+        raise HardsightError(f"The false-alarm budget must be between 0 and {BUDGETS[-1]}.")
+    return float(top[int(budget * rows)]) if rows else 0.5

@@ -1,0 +1,83 @@
+"""A study's figures as plain values, at its training radius."""
+
+from typing import Any
+
+from core.metrics import margin_of_error
+from core.records import Array
+from core.studies.results.scores import (
+    attacked_scores,
+    clean_scores,
+    proven,
+    radii,
+    rows_used,
+    stored_radius,
+    unfinished,
+)
+from core.studies.store import Study
+
+
+def describe_study(study: Study) -> dict[str, Any]:
+    """The study, with each regime's means over seeds, their intervals, and each seed's values."""
+    manifest = study.manifest
+    return {
+        "name": study.name,
+        "dataset": manifest.about.name,
+        "simulated": manifest.about.simulated,
+        "recipe": study.recipe.name,
+        "threat": study.recipe.attacker.threat,
+        "epsilon": study.recipe.attacker.epsilon,
+        "classes": list(study.schema.classes),
+        "features": list(study.encoder.features),
+        "rows": {split: sum(counts) for split, counts in manifest.class_counts.items()},
+        "support": dict(zip(study.schema.classes, manifest.class_counts["test"], strict=True)),
+        "overlap": manifest.overlap,
+        "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},
+        "unfinished": unfinished(study),
+    }
+
+
+def seed_scores(study: Study, regime: str, epsilon: float | None = None) -> list[dict[str, Any]]:
+    """One row a seed, at a stored radius; by default the training radius."""
+    values = _values(study, regime, stored_radius(study, epsilon))
+    return [
+        {"seed": seed} | {name: None if v is None else float(v[seed]) for name, v in values.items()}
+        for seed in range(study.regimes[regime])
+    ]
+
+
+def _values(study: Study, regime: str, epsilon: float) -> dict[str, Array | None]:
+    clean = clean_scores(study, regime)
+    worst = attacked_scores(study, regime, epsilon)
+
+    def bound(what: str) -> Array | None:
+        found = proven(study, regime, what)
+        return None if found is None else found[:, radii(study).index(epsilon)]
+
+    return {
+        "accuracy": clean.accuracy,
+        "macro_f1": clean.macro_f1,
+        "weighted_f1": clean.weighted_f1,
+        "false_alarm_rate": clean.false_alarm_rate,
+        "clean_evasion_rate": clean.evasion_rate,
+        "robust_accuracy": worst.accuracy,
+        "evasion_rate": worst.evasion_rate,
+        "certified_accuracy": bound("accuracy"),
+        "certified_evasion_rate": bound("evasion"),
+    }
+
+
+def _describe_regime(study: Study, regime: str) -> dict[str, Any]:
+    values = _values(study, regime, study.recipe.attacker.epsilon)
+    known = {name: value for name, value in values.items() if value is not None}
+    seeds = study.regimes[regime]
+    audited_rows, certified_rows = rows_used(study, regime)
+    f1 = clean_scores(study, regime).f1.mean(0)
+    return {
+        "seeds": seeds,
+        **{name: float(known[name].mean()) if name in known else None for name in values},
+        "audited_rows": audited_rows,
+        "certified_rows": certified_rows,
+        "f1": dict(zip(study.schema.classes, f1.tolist(), strict=True)),
+        "intervals": {n: float(margin_of_error(v)) for n, v in known.items() if seeds > 1},
+        "by_seed": seed_scores(study, regime),
+    }

@@ -1,0 +1,445 @@
+"""Hardsight from Python: import flows, train detectors, and attack, audit and compare them.
+
+    study = hardsight.train("demo", regimes=["certified"], seeds=3)
+    study.scores()
+    study.audit("certified")
+
+A mistake raises `HardsightError`. What must be known before trusting a result is in its
+`warnings`, or else issued as a `HardsightWarning`. Heavy libraries load when they are first needed.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable
+from importlib import metadata, util
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+for _package in ("core", "dashboard"):
+    _found = util.find_spec(_package)
+    if _found and _found.origin and Path(_found.origin).parent != Path(__file__).parent / _package:
+        raise ImportError(
+            f"Hardsight has a package named '{_package}', but {_found.origin} is found first. "
+            "Rename that one, or run from another folder."
+        )
+
+from core.data.builtin.sources import MissingDataError
+from core.data.importing.summary import ImportResult
+from core.errors import HardsightError, HardsightWarning
+from core.studies import store
+from core.studies.live import attack, audit
+from core.studies.live.attack_request import AttackRequest
+from core.studies.live.audit import AuditResult
+from core.studies.live.lab import Lab, open_lab
+from core.studies.live.outcome import AttackResult
+from core.studies.live.tally import ScoreResult
+from core.studies.request import Request
+from core.studies.results.description import describe_study, seed_scores
+from core.studies.running.runner import Progress, run_own_regime, run_study
+from core.studies.running.workers import Workers
+from dashboard.words import study_warnings
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+__all__ = [
+    "AttackResult",
+    "AuditResult",
+    "HardsightError",
+    "HardsightWarning",
+    "ImportResult",
+    "MissingDataError",
+    "Progress",
+    "ScoreResult",
+    "Study",
+    "add_dataset",
+    "datasets",
+    "fetch_dataset",
+    "open_study",
+    "serve",
+    "studies",
+    "train",
+    "version",
+]
+
+FilePath: TypeAlias = "str | PathLike[str]"
+Flows: TypeAlias = "pd.DataFrame | FilePath | Iterable[pd.DataFrame | FilePath]"
+OnProgress: TypeAlias = "Callable[[Progress], object]"
+
+
+def version() -> str:
+    return metadata.version("hardsight")
+
+
+def datasets() -> pd.DataFrame:
+    """Every dataset, indexed by name: `title`, `present`, `built_in` and `simulated`."""
+    import pandas as pd
+
+    from core.data.catalog import list_datasets
+
+    rows = {
+        name: (each.about.title, each.present, each.built_in, each.about.simulated)
+        for name, each in list_datasets().items()
+    }
+    columns = ["title", "present", "built_in", "simulated"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("name")
+
+
+def fetch_dataset(name: str, on_progress: Callable[[str, float], object] | None = None) -> None:
+    """Download a built-in dataset. `on_progress` gets a file's name and the share that has come."""
+    from core.data.catalog import fetch_built_in
+
+    fetch_built_in(name, on_progress or (lambda *_: None))
+
+
+def add_dataset(
+    name: str,
+    flows: Flows,
+    *,
+    label: str,
+    benign: object,
+    test: Flows = (),
+    drop: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
+    split_time: str | None = None,
+    split_by: str | None = None,
+    decimal: str | None = None,
+    replace: bool = False,
+) -> ImportResult:
+    """Import labelled flows from DataFrames or files, and say what became of them.
+
+    `label` is the column of classes, and `benign` its value for harmless traffic. The test rows are
+    `test`, the latest by `split_time`, whole groups by `split_by`, or else a random fifth. `keep`
+    names columns to use although they look like identifiers or second labels.
+    """
+    from core.data.importing import drafting, gathering, stored
+
+    folder = stored.free_folder(name, replace)
+    sources = _sources(flows)
+    tests = _sources(test)
+    if not sources:
+        raise HardsightError("Give at least one DataFrame or file of flows.")
+    choices = drafting.Choices(
+        label, str(benign), _names(drop), _names(keep), split_time, split_by, len(tests)
+    )
+    draft = drafting.make_draft(name, gathering.gather([*sources, *tests], decimal), choices)
+    return ImportResult.of(stored.save_imported(draft, None, replace), folder / stored.SCHEMA)
+
+
+def train(
+    dataset: str,
+    *,
+    recipe: str = "recommended",
+    regimes: str | Iterable[str] = (),
+    seeds: int = 1,
+    epsilon: float | None = None,
+    layers: Iterable[int] | None = None,
+    learning_rate: float | None = None,
+    robust_weight: float | None = None,
+    tune: int = 0,
+    max_parameters: int | None = None,
+    name: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Study:
+    """Train a study, or extend or resume it. Nothing that is finished is done twice.
+
+    What is left out comes from the recipe, and the baseline is always trained. `epsilon` is the
+    training radius, `layers` the hidden layers' sizes, and `robust_weight` the share of the loss
+    that `hardened` and `certified` take under attack. `tune` is a number of trials. Work runs on
+    threads, in `jobs` processes, or on the Dask cluster at `scheduler`.
+    """
+    request = Request(
+        dataset,
+        recipe=recipe,
+        regimes=_names(regimes),
+        seeds=seeds,
+        epsilon=epsilon,
+        tune=tune,
+        max_parameters=max_parameters,
+        name=name,
+        layers=None if layers is None else tuple(layers),
+        learning_rate=learning_rate,
+        robust_weight=robust_weight,
+    )
+    study = Study(run_study(request, Workers(jobs, scheduler), on_progress).folder)
+    _warn(study.warnings)
+    return study
+
+
+def studies() -> list[Study]:
+    """Your own studies, then the shipped ones. One that does not open is warned of."""
+    found, problems = store.list_studies()
+    _warn(problems.values())
+    return [Study(study.folder) for study in found.values()]
+
+
+def open_study(name: str) -> Study:
+    return Study(store.open_study(name).folder)
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    *,
+    share: str | Iterable[str] = (),
+    headless: bool = False,
+) -> None:
+    """Serve the dashboard until interrupted. Any host but loopback needs studies to `share`."""
+    from dashboard import server
+
+    server.serve(host, port, list(_names(share)), headless)
+
+
+class Study:
+    """One dataset under one recipe: its regimes over its seeds. It follows what is on disk.
+
+    Methods that use one model take its `model_seed`, counted from 0.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"<hardsight.Study {self.name}: {', '.join(self.regimes)}>"
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def dataset(self) -> str:
+        return self._stored.manifest.about.name
+
+    @property
+    def dataset_title(self) -> str:
+        return self._stored.manifest.about.title
+
+    @property
+    def simulated(self) -> bool:
+        return self._stored.manifest.about.simulated
+
+    @property
+    def recipe(self) -> str:
+        return self._stored.recipe.name
+
+    @property
+    def regimes(self) -> dict[str, int]:
+        """Each regime that has results, and over how many seeds."""
+        return dict(self._stored.regimes)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Which regimes have collapsed or are unfinished."""
+        return study_warnings(self._stored)
+
+    def describe(self) -> dict[str, Any]:
+        """Its settings and scores as plain values: what `hardsight show --json` prints."""
+        return describe_study(self._stored) | {"warnings": self.warnings}
+
+    def scores(self, epsilon: float | None = None) -> pd.DataFrame:
+        """One row for each regime and seed: clean, under the stored audit, and proven.
+
+        `epsilon` is one of the stored radii; by default the training radius.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"regime": regime, **row}
+            for regime in self.regimes
+            for row in seed_scores(self._stored, regime, epsilon)
+        )
+
+    def figure(self, name: str, epsilon: float | None = None) -> Figure:
+        """One of the pages' charts by name, such as `attacked`, `confusion` or `bands`."""
+        from dashboard.figures.named import named_figure
+
+        return named_figure(self._stored, name, epsilon)
+
+    def flows(self, split: Literal["train", "validation", "test"] = "test") -> pd.DataFrame:
+        """The split's flows in raw units, with their `label`, indexed by their position in it."""
+        from core.studies.live.own_flows import split_frame
+
+        return split_frame(self._lab(), split)
+
+    def encode(self, flows: pd.DataFrame) -> np.ndarray:
+        """The flows as the networks see them: float32 in [0, 1], of shape (rows, columns)."""
+        from core.studies.live.own_flows import read_flows
+
+        return self._stored.encoder.encode(read_flows(self._stored, flows).raw)
+
+    def keras_model(self, regime: str, *, model_seed: int = 0) -> Any:
+        """The regime's network as a Keras model, from encoded flows to logits."""
+        from core.studies.live.export import network_of
+
+        return network_of(self._stored, regime, model_seed).to_keras()
+
+    def attack(
+        self,
+        regime: str,
+        name: str,
+        *,
+        epsilon: float | None = None,
+        threat: str | None = None,
+        goal: str = "mistake",
+        source: str | None = None,
+        engine: str | None = None,
+        steps: int | None = None,
+        loss: str = "cross-entropy",
+        labels: str | None = None,
+        pad: int = 256,
+        slow: float = 4.0,
+        packets: str = "all",
+        rows: int | None = None,
+        seed: int = 0,
+        model_seed: int = 0,
+        out: FilePath | None = None,
+    ) -> AttackResult:
+        """Run the attack `name` on the test flows, or on a stratified sample of `rows` of them.
+
+        What is None comes from the recipe. `source` is a regime to transfer the attack from, and
+        `seed` drives attacks that draw at random. `out` is a CSV file for the changed flows.
+        """
+        request = AttackRequest(
+            regime,
+            name.lower(),
+            epsilon=epsilon,
+            threat=threat,
+            source=source,
+            engine=engine,
+            steps=steps,
+            goal=goal,
+            loss=loss,
+            rows=rows,
+            seed=seed,
+            pad=pad,
+            slow=slow,
+            packets=packets,
+            labels=labels,
+        )
+        if out is None:
+            return attack.attack(self._lab(model_seed), request).result()
+        from core.studies.live.attacked_file import attack_to_file
+
+        return attack_to_file(self._lab(model_seed), request, Path(out)).result()
+
+    def judge(
+        self,
+        regime: str,
+        flows: pd.DataFrame | np.ndarray,
+        *,
+        epsilon: float | None = None,
+        threat: str | None = None,
+        model_seed: int = 0,
+    ) -> AttackResult:
+        """Put your own attack before the judge that decides ours.
+
+        `flows` are changed rows of `flows()` under their own index, or all of them encoded. What
+        the threat model holds fixed is restored, and a row moved past `epsilon` is refused.
+        """
+        from core.studies.live.own_flows import changed_test_rows
+
+        lab = self._lab(model_seed)
+        return attack.judge_own(
+            lab, regime, *changed_test_rows(lab, flows), epsilon, threat
+        ).result()
+
+    def audit(
+        self,
+        regime: str,
+        *,
+        epsilon: float | None = None,
+        threat: str | None = None,
+        rows: int | None = None,
+        model_seed: int = 0,
+    ) -> AuditResult:
+        """Bound robustness from both sides: the worst of many attacks, and a proof."""
+        return audit.audit(self._lab(model_seed), regime, epsilon, threat, rows)
+
+    def score(
+        self,
+        regime: str,
+        flows: pd.DataFrame,
+        *,
+        budget: float | None = None,
+        model_seed: int = 0,
+    ) -> pd.DataFrame:
+        """The flows with `prediction`, `confidence` and, where a row cannot be scored, `problem`.
+
+        With a false-alarm `budget`, a row alerts if it passes the threshold set for that budget.
+        """
+        from core.studies.live.score_file import score_frame
+
+        scored, tally = score_frame(self._stored, regime, flows, budget, model_seed)
+        _warn(tally.warnings(self._stored))
+        return scored
+
+    def score_file(
+        self,
+        regime: str,
+        path: FilePath,
+        out: FilePath,
+        *,
+        budget: float | None = None,
+        decimal: str | None = None,
+        model_seed: int = 0,
+    ) -> ScoreResult:
+        """As `score`, from a file of any size to the CSV file `out`."""
+        from core.studies.live.score_file import score_file
+
+        stored = self._stored
+        tally = score_file(stored, regime, Path(path), Path(out), budget, decimal, model_seed)
+        return tally.summary(stored)
+
+    def add_regime(
+        self, name: str, *, rows: pd.DataFrame, on_progress: OnProgress | None = None
+    ) -> Study:
+        """Train, over every seed, a regime that adds your labelled `rows` to the training flows.
+
+        It then stands beside ours everywhere. Other rows under the same name replace it.
+        """
+        from core.studies.live.own_flows import rows_to_add
+
+        lab = self._lab()
+        run_own_regime(lab.study, lab.dataset, name, rows_to_add(lab, rows), on_progress)
+        _warn(self.warnings)
+        return self
+
+    def report(self, out: FilePath, epsilon: float | None = None) -> None:
+        """Write one HTML file that opens offline."""
+        from dashboard.report import write_report
+
+        write_report(self._stored, Path(out), epsilon)
+
+    def export(self, regime: str, out: FilePath, *, model_seed: int = 0) -> list[Path]:
+        """Write model.keras, test.npz and encoding.json into the folder `out`."""
+        from core.studies.live.export import export
+
+        return export(self._lab(model_seed), regime, Path(out))
+
+    @property
+    def _stored(self) -> store.Study:
+        return store.read_study(self.folder)
+
+    def _lab(self, seed: int = 0) -> Lab:
+        return open_lab(self._stored, seed)
+
+
+def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _sources(given: Any) -> list[Any]:
+    is_one = isinstance(given, str | PathLike) or hasattr(given, "columns")
+    items = [given] if is_one else given
+    return [Path(item) if isinstance(item, str | PathLike) else item for item in items]
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, HardsightWarning, stacklevel=3)
