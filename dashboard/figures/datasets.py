@@ -4,8 +4,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from core.data.dataset import About
-from core.data.rules.rulebook import rules_of
-from core.data.schema import Feature, Schema
+from core.data.roles import relations, roles
+from core.data.schema import Schema
 from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
 from dashboard import words
@@ -18,13 +18,6 @@ from dashboard.figures.base import (
     figure,
     named_axis,
 )
-
-MOVES = {
-    "fixed": "Cannot move it",
-    "up": "Can raise it",
-    "down": "Can lower it",
-    "free": "Can move it",
-}
 
 
 def classes_chart(facts: DatasetFacts) -> Chart:
@@ -48,19 +41,19 @@ def classes_chart(facts: DatasetFacts) -> Chart:
 
 
 def features_table(schema: Schema) -> Chart:
-    derived = {name for rule in rules_of(schema) if rule.derives for name in rule.targets}
+    moves = roles(schema)
     table = pd.DataFrame(
         {
             "Feature": f.name,
             "Kind": f"{len(f.categories)} categories" if f.kind == "categorical" else f.kind,
-            "A realistic attacker": "Moves it through others" if f.name in derived else _moves(f),
+            "A realistic attacker": moves[f.name],
             "Unit": f.unit,
             "Meaning": f.about,
         }
         for f in schema.features
         if f.modelled
     )
-    rules = "; ".join(dict.fromkeys(rule.text for rule in rules_of(schema)))
+    rules = "; ".join(relations(schema))
     return Chart(
         f"{len(table)} features", f"Rules that changed flows obey: {rules}." if rules else "", table
     )
@@ -115,12 +108,6 @@ def strange_table(tally: Tally) -> Chart:
         caption,
         pd.DataFrame(rows, columns=["Feature", "What", "Cells"]),
     )
-
-
-def _moves(feature: Feature) -> str:
-    if not feature.fixed_for:
-        return MOVES[feature.control]
-    return f"{MOVES[feature.control]}, except in {words.listed(feature.fixed_for)}"
 
 
 def _class_bars(schema: Schema, counts: list[int], texts: list[str], unit: str) -> go.Figure:

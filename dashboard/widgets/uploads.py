@@ -15,6 +15,7 @@ import streamlit as st
 from core.data.importing import drafting as importing
 from core.data.importing.gathering import Gathered, gather
 from core.data.importing.stored import save_imported
+from core.data.roles import MOVES
 from core.data.schema import Feature, Schema
 from core.studies.grids import BUDGETS
 from core.studies.live.score_file import score_file
@@ -201,7 +202,7 @@ def _schema_editor(inferred: Schema, upload: str) -> Schema:
         column_config={
             "Kind": st.column_config.SelectboxColumn(options=_KINDS, required=True),
             "An attacker": st.column_config.SelectboxColumn(
-                options=list(figures.MOVES.values()), required=True
+                options=list(MOVES.values()), required=True
             ),
         },
         disabled=["Feature"],
@@ -209,7 +210,7 @@ def _schema_editor(inferred: Schema, upload: str) -> Schema:
         height=min(290, 38 + 35 * len(inferred.features)),
         key=key,
     )
-    control_of = {text: name for name, text in figures.MOVES.items()}
+    control_of = {text: name for name, text in MOVES.items()}
     features = []
     for feature, row in zip(inferred.features, edited.itertuples(index=False), strict=True):
         use, _, kind, moves = row
@@ -227,7 +228,7 @@ def _editor_row(feature: Feature) -> dict[str, object]:
         "Use": feature.modelled,
         "Feature": feature.name,
         "Kind": feature.kind,
-        "An attacker": figures.MOVES[feature.control],
+        "An attacker": MOVES[feature.control],
     }
 
 

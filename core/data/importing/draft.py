@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.data.dataset import About, Dataset, Flows, row_hashes
-from core.data.importing import inference
+from core.data.importing import inference, leaks
+from core.data.importing.categories import capped
 from core.data.importing.splitting import split
 from core.data.rules.rulebook import rules_of
 from core.data.schema import Feature, Schema
@@ -73,26 +74,14 @@ class Draft(Record):
                 _check_kind(now, raw[:, index])
         schema = replace(schema, features=tuple(features))
         if raw is not self.raw:  # a rule on a column that is now a category no longer holds
-            sample = finite_sample(raw)
-            kept = tuple(
-                rule.name for rule in rules_of(schema) if inference.rule_holds(rule, schema, sample)
-            )
-            schema = replace(
-                schema, rules=kept, shapeable=schema.shapeable and kept == schema.rules
-            )
+            schema = inference.with_rules_that_hold(schema, raw)
         rules_of(schema)
         return schema, raw
 
 
-def finite_sample(raw: Array) -> Array:
-    return np.nan_to_num(raw[:: 1 + len(raw) // _SAMPLE], posinf=0, neginf=0)
-
-
 def _as_category(feature: Feature, values: Array) -> tuple[Feature, Array]:
     distinct, codes = np.unique(values, return_inverse=True)
-    categories, codes = inference.capped(
-        [f"{value:.15g}" for value in distinct], codes, slice(None)
-    )
+    categories, codes = capped([f"{value:.15g}" for value in distinct], codes, slice(None))
     return replace(feature, categories=categories), codes
 
 
@@ -177,7 +166,7 @@ def _warnings(dataset: Dataset, groups: Array, y: Array, overlap: int) -> list[s
     sample = dataset.train[np.random.RandomState(0).permutation(len(dataset.train))[:_SAMPLE]]
     commonest = np.bincount(sample.y).max() / len(sample)
     powers = {
-        f.name: inference.predictive_power(sample.raw[:, i], sample.y)
+        f.name: leaks.predictive_power(sample.raw[:, i], sample.y)
         for i, f in enumerate(schema.features)
         if f.modelled
     }

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.data.dataset import About
-from core.data.importing import inference, splitting
-from core.data.importing.draft import Draft, finite_sample
+from core.data.importing import inference, leaks, splitting
+from core.data.importing.categories import capped
+from core.data.importing.draft import Draft
 from core.data.importing.gathering import Column, Gathered
 from core.data.importing.times import time_order
-from core.data.reading import limits, names
+from core.data.reading import limits, names, usual_names
 from core.data.reading.cells import EMPTY, category_key, other_mark
 from core.data.schema import Feature, Schema
 from core.errors import HardsightError
@@ -33,7 +34,7 @@ class Choices:
 
 
 def likely_label(found: Gathered) -> str | None:
-    likely = [name for name in found.columns if names.LABEL.fullmatch(names.key(name))]
+    likely = [name for name in found.columns if usual_names.LABEL.fullmatch(names.key(name))]
     return min(likely, key=lambda name: names.key(name) != "label", default=None)
 
 
@@ -45,7 +46,8 @@ def likely_benign(classes: list[str]) -> str | None:
 def labels_of(found: Gathered, label: str) -> tuple[list[str], Array]:
     """The classes, and each row's; -1 for a row with no label."""
     column = _column(
-        found, "label" if found.headerless and names.LABEL.fullmatch(names.key(label)) else label
+        found,
+        "label" if found.headerless and usual_names.LABEL.fullmatch(names.key(label)) else label,
     )
     classes, codes = column.categories()
     limits.check(
@@ -80,7 +82,7 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
         twin = names.find(column.name.rpartition(".")[0], [f.name for f in features])
         if twin and np.array_equal(values, raw[:, [f.name for f in features].index(twin)]):
             left_out[column.name] = f"a copy of '{twin}'"
-        elif column.name not in kept and inference.gives_label_away(
+        elif column.name not in kept and leaks.gives_label_away(
             column.name, values, bool(feature.categories), y, benign
         ):
             left_out[column.name] = "gives the label away"
@@ -88,10 +90,8 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
             raw[:, len(features)] = values
             features.append(feature)
     raw = raw[:, : len(features)]
-    sample = finite_sample(raw)
-    schema = inference.with_domain_knowledge(
-        Schema(tuple(features), tuple(classes), classes[benign]), sample
-    )
+    schema = Schema(tuple(features), tuple(classes), classes[benign])
+    schema, raw, format_name = inference.understood(schema, raw, list(found.columns))
     about = About(
         name,
         name,
@@ -104,7 +104,7 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
         notes=_notes(found, schema, choices),
         warnings=_text_warnings([each for each in columns if each.name not in left_out]),
         label=label,
-        meter=inference.meter_of(schema, sample),
+        meter=format_name,
     )
     return Draft(about, schema, raw, y, test, bool(choices.test_files))
 
@@ -136,7 +136,7 @@ def _feature_columns(
         why = asked.get(name) or ("empty" if column.is_empty else None)
         if not why and name not in kept:
             _check_decimal_mark(column)
-        if why := why or (None if name in kept else inference.identifier(column)):
+        if why := why or (None if name in kept else leaks.identifier(column)):
             left_out[name] = why
         else:
             columns.append(column)
@@ -220,7 +220,7 @@ def _feature(
     if inference.is_category(column):
         every, codes = column.categories()
         used, codes = np.unique(codes[rows], return_inverse=True)
-        categories, codes = inference.capped([every[index] for index in used], codes, counted)
+        categories, codes = capped([every[index] for index in used], codes, counted)
         if len(used) > len(categories):
             merged = len(used) - len(categories) + 1
             repairs[f"Rare categories of '{column.name}' merged into one"] = merged

@@ -1,23 +1,21 @@
-"""What a user's columns are: identifiers, second labels, or features of some kind."""
+"""What a user's columns mean: by their format, or else by their rows."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from core.data.formats import cicflowmeter, nsl_kdd
 from core.data.importing.gathering import Column
-from core.data.reading import limits, names
-from core.data.reading.cells import OTHER
+from core.data.reading import names
 from core.data.rules.language import Rule
+from core.data.rules.rulebook import rules_of
 from core.data.schema import Control, Feature, Kind, Schema
 from core.records import Array
 
+_SAMPLE = 50_000
 _HOLDS = 0.995  # of rows must obey a rule for it to be used; the others are exempt from it
-_LOOKS_LIKE = {
-    "an address": r"(\d{1,3}\.){3}\d{1,3}([:/]\d+)?|([0-9a-f]{0,4}:){3,7}[0-9a-f]{0,4}",
-    "a timestamp": r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ t,]+\d{1,2}:\d\d.*)?",
-}
 _CODES = re.compile("proto|protocol|ipproto")  # numbers that name things
 _FIXED = re.compile(
     ".*port|idrespp|(resp|dst|bwd|server|in(?=bytes|p)).*"
@@ -35,69 +33,8 @@ _SHAPING_NEEDS = (
 )
 
 
-def identifier(column: Column) -> str | None:
-    """What kind of identifier the column is, by its name or by its values, if it is one."""
-    for what, pattern in names.IDENTIFIERS.items():
-        if pattern.fullmatch(names.key(column.name)):
-            return what
-    if column.is_numeric:
-        values = column.numbers()
-        if len(values) >= 20 and (np.diff(values) == 1).mean() > 0.95:
-            return "an id"
-        least, most = np.nanmin(values), np.nanmax(values)
-        for unit in (1, 1e3, 1e6, 1e9):  # seconds since 1970, or finer, all within three years
-            if least > 9e8 * unit and most < min(4e9 * unit, least + 1e8 * unit):
-                return "a timestamp"
-        return None
-    cells = [cell.strip().lower() for cell in column.sample()]
-    for what, look in _LOOKS_LIKE.items():
-        if np.mean([bool(re.fullmatch(look, cell)) for cell in cells]) > 0.8:
-            return what
-    return "an id" if len(cells) >= 20 and len(set(cells)) > 0.95 * len(cells) else None
-
-
-def gives_label_away(name: str, values: Array, is_category: bool, y: Array, benign: int) -> bool:
-    """Whether the column is a second label: by its name, or because it restates the label."""
-    if names.LABEL.fullmatch(names.key(name)):
-        return True
-    if len(np.unique(values[:2000])) > limits.CLASSES:
-        return False
-    distinct, codes = np.unique(values, return_inverse=True)
-    if len(distinct) > min(limits.CLASSES, len(y) / 5):
-        return False
-    met = np.zeros((len(distinct), y.max() + 1), bool)
-    met[codes, y] = True
-    tells_attacks = not (met[:, benign] & np.delete(met, benign, 1).any(1)).any()
-    follows_label = (met.sum(0) <= 1).all()
-    return bool(tells_attacks and (follows_label or (is_category and (met.sum(1) == 1).all())))
-
-
-def predictive_power(values: Array, y: Array) -> float:
-    """The accuracy that this feature alone reaches on one half of the rows, learnt on the other."""
-    edges = np.unique(values)
-    if len(edges) > 256:
-        edges = np.unique(np.quantile(values, np.linspace(0, 1, 257), method="lower"))
-    bins = np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
-    counts = np.tile(np.bincount(y) / (len(y) + 1), (bins.max() + 1, 1))  # breaks ties
-    np.add.at(counts, (bins[::2], y[::2]), 1)
-    return float(np.mean(counts.argmax(1)[bins[1::2]] == y[1::2]))
-
-
 def is_category(column: Column) -> bool:
     return not column.is_numeric or bool(_CODES.fullmatch(names.key(column.name)))
-
-
-def capped(
-    categories: list[str], codes: Array, counted: Array | slice
-) -> tuple[tuple[str, ...], Array]:
-    """Keep the categories that are commonest among the `counted` rows; the rest become one."""
-    if len(categories) <= limits.CATEGORIES:
-        return tuple(categories), codes
-    counts = np.bincount(codes[counted], minlength=len(categories))
-    kept = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES - 1])
-    place = np.full(len(categories), len(kept))
-    place[kept] = np.arange(len(kept))
-    return (*(categories[index] for index in kept), OTHER), place[codes]
 
 
 def numeric_feature(name: str, values: Array) -> Feature:
@@ -119,7 +56,31 @@ def numeric_feature(name: str, values: Array) -> Feature:
     )
 
 
-def with_domain_knowledge(schema: Schema, raw: Array) -> Schema:
+def declared_columns(columns: Sequence[str]) -> dict[str, str | None]:
+    """The columns that the table's format declares: why each is no feature, or None if it is one."""
+    return {name: None for name in columns if name in cicflowmeter.FEATURES}
+
+
+def understood(schema: Schema, raw: Array, columns: Sequence[str]) -> tuple[Schema, Array, str]:
+    """The schema with each feature's role and the relations that hold, the rows under it, and the
+    name of their format, if it is known. `columns` are all of the table's, features or not."""
+    sample = finite_sample(raw)
+    schema = _with_domain_knowledge(schema, sample)
+    return schema, raw, meter_of(schema, sample)
+
+
+def with_rules_that_hold(schema: Schema, raw: Array) -> Schema:
+    """The schema, less any rule that its features' kinds or the rows no longer bear out."""
+    sample = finite_sample(raw)
+    kept = tuple(rule.name for rule in rules_of(schema) if rule_holds(rule, schema, sample))
+    return replace(schema, rules=kept, shapeable=schema.shapeable and kept == schema.rules)
+
+
+def finite_sample(raw: Array) -> Array:
+    return np.nan_to_num(raw[:: 1 + len(raw) // _SAMPLE], posinf=0, neginf=0)
+
+
+def _with_domain_knowledge(schema: Schema, raw: Array) -> Schema:
     """For NSL-KDD's or CICFlowMeter's columns, add their meanings and the rules that hold."""
     for known, rules in (
         ({f.name: f for f in nsl_kdd.FEATURES}, nsl_kdd.RULES),

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from core.data.formats import nsl_kdd
-from core.data.reading import limits, names
+from core.data.reading import limits, names, usual_names
 from core.data.reading.cells import decimal_mark
 from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
@@ -168,7 +168,7 @@ def _widened(header: list[str], rows: list[list[str]], source: str) -> list[str]
         return [*header, ""]
     starts = [int(row[0]) if row[0].strip().isdecimal() else -1 for row in rows]
     counts_up = starts[0] >= 0 and starts == sorted(set(starts))
-    named = any(each.fullmatch(names.key(header[0])) for each in names.IDENTIFIERS.values())
+    named = any(each.fullmatch(names.key(header[0])) for each in usual_names.IDENTIFIERS.values())
     by_one = starts[-1] - starts[0] == len(starts) - 1
     if counts_up and (not named or (by_one and not names.key(header[0]).endswith("id"))):
         return ["", *header]

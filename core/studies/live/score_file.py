@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from core.blocks import map_stream
 from core.data.importing.inference import meter_of
-from core.data.reading import names
+from core.data.reading import names, usual_names
 from core.data.reading.cells import read_texts
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
@@ -118,7 +118,7 @@ class _Scorer:
             raise HardsightError(f"{table.source} and {first.source} differ in their columns.")
         self.order = [keys.index(each) for each in wanted]
         self.host = next(
-            (i for i, each in enumerate(keys) if names.SOURCE_HOST.fullmatch(each)), None
+            (i for i, each in enumerate(keys) if usual_names.SOURCE_HOST.fullmatch(each)), None
         )
         self.labels = Labels(study, table)
 
