@@ -8,6 +8,7 @@ import numpy as np
 from core.attacks.judge import Verdict, judge_flows
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Rows
+from core.data.formats.cic_meters import IDLE_AFTER
 from core.data.formats.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, PACKETS
 from core.data.rules.language import Columns
 from core.data.rules.validity import Validity
@@ -72,6 +73,11 @@ def shape(
     slow = _within_limit(slow, c[DURATION])
     for name in filter(have, _TIMES):
         put(name, c[name] * slow)
+    if any(each.target == "Idle Max" and each.sign == "=" for each in schema.relations):
+        gap = Columns(schema, shaped)["Flow IAT Max"]
+        first_pause = (c["Idle Max"] == 0) & (gap > IDLE_AFTER)
+        for name in filter(have, ("Idle Max", "Idle Mean", "Idle Min")):
+            put(name, np.where(first_pause, gap, c[name] * slow))
     fuller = np.ones(len(raw))
     if have("Fwd Bytes/Bulk Avg", "Fwd Packet/Bulk Avg"):
         more = pad * c["Fwd Packet/Bulk Avg"]

@@ -1,9 +1,14 @@
 """A schema's format, roles and relations in words."""
 
 from core.data.dataset import About
+from core.data.formats.catalog import FORMATS
 from core.data.rules.rulebook import rules_of
 from core.data.schema import Schema
 
+GUESSED = (
+    "Nothing is known of what a sender controls in this data, so the realistic threat model rests "
+    "on roles that were guessed from the names of columns."
+)
 MOVES = {
     "fixed": "Cannot move it",
     "up": "Can raise it",
@@ -14,7 +19,7 @@ MOVES = {
 
 def format_title(about: About) -> str | None:
     """The format that the rows were recognised as, if any."""
-    return f"CICFlowMeter, {about.meter}" if about.meter else None
+    return FORMATS[about.meter].title if about.meter in FORMATS else None
 
 
 def derived_features(schema: Schema) -> set[str]:
@@ -36,3 +41,8 @@ def roles(schema: Schema) -> dict[str, str]:
 def relations(schema: Schema) -> list[str]:
     """What changed flows must obey."""
     return list(dict.fromkeys(rule.text for rule in rules_of(schema)))
+
+
+def role_warnings(schema: Schema, threat: str | None) -> tuple[str, ...]:
+    """What must stand beside a figure under the threat model."""
+    return (GUESSED,) if threat == "realistic" and not schema.roles_known else ()

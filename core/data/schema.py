@@ -24,8 +24,22 @@ class Feature(Record):
     control: Control = "fixed"  # which way a realistic attacker can move it
     fixed_for: tuple[str, ...] = ()  # classes that would stop being that attack if it moved
     modelled: bool = True  # False for a column that only rules need
+    one_hot: tuple[str, ...] = ()  # the file's own column for each category, if it had them
     unit: str = field(default="", metadata=PROSE)
     about: str = field(default="", metadata=PROSE)
+
+
+@dataclass(frozen=True)
+class Relation(Record):
+    """A feature that equals, or is bounded by, some arithmetic on others."""
+
+    target: str
+    sign: Literal["=", "<=", ">="]
+    formula: str  # over x0, x1, ...; see `core.data.rules.formulas`
+    terms: tuple[str, ...]  # the feature that each of those stands for
+    tolerance: float = 1e-6  # relative, and absolute below 1
+    slack: float = 0.0  # absolute: what the file's rounding may add
+    text: str = field(default="", metadata=PROSE)  # by default the formula itself
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,8 @@ class Schema(Record):
     benign: str
     rules: tuple[str, ...] = ()  # names in `core.data.rules.rulebook`
     shapeable: bool = False  # whether padding and slow-down can be derived for these rows
+    relations: tuple[Relation, ...] = ()  # in the order of repair
+    roles_known: bool = True  # False where what a sender controls is only guessed from names
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):

@@ -69,7 +69,7 @@ def with_values(schema: Schema, original: Array, raw: Array, name: str, values: 
         if rule.derives and name not in rule.targets and rule.holds(schema, original[None])[0]:
             targets = [schema.position[target] for target in rule.targets]
             first, before, now = (
-                rule.bounds(Columns(schema, rows))[0]
+                rule.bounds(Columns(schema, rows, original[None]))[0]
                 for rows in (original[None], raw[None], changed)
             )
             # A file's values are rounded, so keep them wherever the formula has not moved.

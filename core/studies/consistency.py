@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from core.attacks.threats import THREATS
 from core.data.encoding import Encoder
-from core.data.rules.rulebook import RULES
+from core.data.rules.rulebook import RULES, rules_of
+from core.errors import HardsightError
 from core.models.regimes import BASELINE, OWN_NAME, REGIMES
 from core.records import DamagedError
 from core.studies.grids import radii_for
@@ -48,6 +49,10 @@ def _in_encoder(encoder: Encoder) -> Iterator[str]:
     if len(set(schema.classes)) < len(schema.classes):
         yield "encoder.schema.classes: two classes have the same name"
     yield from _unknown("encoder.schema.rules", schema.rules, RULES)
+    try:
+        rules_of(schema)
+    except HardsightError as error:
+        yield f"encoder.schema.relations: {str(error).removesuffix('.')}"
     yield from _not_finite("encoder.offsets", encoder.offsets, len(encoder.numeric))
     yield from _not_finite("encoder.spans", encoder.spans, len(encoder.numeric))
     if any(span <= 0 for span in encoder.spans):

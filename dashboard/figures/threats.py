@@ -5,6 +5,7 @@ import pandas as pd
 
 from core.attacks.shaping import PADDED
 from core.attacks.threats import THREATS
+from core.data.roles import role_warnings
 from core.studies.results.scores import clean_scores, without_gradients
 from core.studies.results.threats import accuracy_by_threat, raw_reach, shaping_evasion
 from core.studies.store import Study
@@ -42,6 +43,7 @@ def threats_chart(study: Study) -> Chart:
         f"({study.recipe.attacker.epsilon:g}). Each threat model contains those to its left, so "
         "its attacker takes the best of their attacks and its own."
     )
+    caption = " ".join([caption, *role_warnings(study.schema, "realistic")])
     return by_regime(
         "Accuracy by threat model", caption, list(found), [clean, *map(under, reversed(THREATS))]
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from core.data.builtin.sources import SourceFile
 from core.data.dataset import About, Dataset, Flows, row_hashes
-from core.data.formats import cicflowmeter
+from core.data.formats import cic_meters, cicflowmeter
 from core.data.schema import Schema
 from core.data.splits import hold_out_validation, stratified_mask, stratified_sample
 from core.errors import HardsightError
@@ -104,7 +104,9 @@ def _schema() -> Schema:
         if name not in _LEFT_OUT
     )
     rules = tuple(rule.name for rule in cicflowmeter.RULES if _LEFT_OUT.isdisjoint(rule.targets))
-    return Schema(features, tuple(PAPER_COUNTS), "Benign", rules, shapeable=True)
+    return Schema(
+        features, tuple(PAPER_COUNTS), "Benign", rules, shapeable=True, relations=cic_meters.SHARED
+    )
 
 
 SCHEMA = _schema()

@@ -1,5 +1,6 @@
 """NSL-KDD: its 41 features, five classes and rules."""
 
+from core.data.formats.declaration import Format
 from core.data.rules.language import Formula, Rule, zero_when
 from core.data.schema import Feature
 
@@ -122,4 +123,13 @@ RULES = (
         )
         for window in ("", "srv_", "dst_host_", "dst_host_srv_")
     ),
+)
+FORMAT = Format(
+    "nsl-kdd",
+    "NSL-KDD",
+    FEATURES,
+    telling="|".join(NAMES),
+    least=12,
+    left_out={"difficulty|difficulty_level": "a difficulty score"},
+    rules=RULES,
 )

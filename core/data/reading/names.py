@@ -29,7 +29,7 @@ _RESPELL = (
     ("destination", "dst"),
     ("^cwe", "cwr"),
     ("segsize", "segmentsize"),
-    ("/bavg|/bulkavg", "/bulk"),
+    ("bavg|bulkavg", "bulk"),
     ("blk", "bulk"),
     ("^packetsizeavg$", "averagepacketsize"),
     ("packets", "packet"),
@@ -44,7 +44,7 @@ _RESPELL = (
 
 
 def _respelt(name: str) -> str:
-    name = key(name)
+    name = key(name).replace("/", "")
     for pattern, replacement in _RESPELL:
         name = re.sub(pattern, replacement, name)
     return name

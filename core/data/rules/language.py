@@ -12,7 +12,9 @@ from core.records import Array
 class Columns:
     """Raw rows by column name, as formulas read them. Notes which columns were read."""
 
-    def __init__(self, schema: Schema, raw: Array) -> None:
+    def __init__(self, schema: Schema, raw: Array, source: Array | None = None) -> None:
+        """`source` holds the rows that `raw` are changes of; by default they are unchanged."""
+        self._source = raw if source is None else source
         self._schema = schema
         self._raw = raw
         self.read: set[str] = set()
@@ -20,6 +22,12 @@ class Columns:
     def __getitem__(self, name: str) -> Array:
         self.read.add(name)
         return self._raw[:, self._schema.position[name]]
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+    def unchanged(self) -> "Columns":
+        return Columns(self._schema, self._source)
 
     def among(self, name: str, *categories: str) -> Array:
         """Rows whose categorical feature `name` is one of `categories`."""
@@ -38,6 +46,7 @@ class Rule:
     low: Formula | None = None
     high: Formula | None = None
     tolerance: float = 1e-6  # relative, and absolute below 1
+    slack: float = 0.0  # absolute
 
     @property
     def derives(self) -> bool:
@@ -51,10 +60,14 @@ class Rule:
             return low, low
         return low, self.high(columns)[:, None] if self.high else np.full((1, 1), np.inf)
 
-    def holds(self, schema: Schema, raw: Array) -> Array:
-        low, high = self.bounds(Columns(schema, raw))
+    def leeway(self, values: Array) -> Array:
+        """How far values of the targets may lie outside the bounds."""
+        return self.tolerance * np.maximum(1.0, np.abs(values)) + self.slack
+
+    def holds(self, schema: Schema, raw: Array, source: Array | None = None) -> Array:
+        low, high = self.bounds(Columns(schema, raw, source))
         values = raw[:, [schema.position[name] for name in self.targets]]
-        slack = self.tolerance * np.maximum(1.0, np.abs(values))
+        slack = self.leeway(values)
         return ((values >= low - slack) & (values <= high + slack)).all(1)
 
 

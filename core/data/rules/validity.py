@@ -65,7 +65,7 @@ class Validity:
     def settle(self, raw: Array, rows: Array | slice = slice(None)) -> Array:
         """Apply each rule in turn, in place: recompute derived features, bound the others."""
         source = self.source[rows]
-        now = Columns(self.schema, raw)
+        now = Columns(self.schema, raw, source)
         before = Columns(self.schema, source)
         for rule, targets, obeyed in zip(self.rules, self._targets, self._obeyed, strict=True):
             low, high = rule.bounds(now)
@@ -75,7 +75,7 @@ class Validity:
                 moved = applies & (low != rule.bounds(before)[0])
                 raw[:, targets] = np.where(moved, low, source[:, targets])
             else:
-                slack = rule.tolerance * np.maximum(1.0, np.abs(values))
+                slack = rule.leeway(values)
                 outside = applies & ((values < low - slack) | (values > high + slack))
                 if outside.any():
                     bounded = snap(np.clip(values, low, high), self.schema.steps[targets])
@@ -93,7 +93,7 @@ class Validity:
             OFF_GRID: (off_grid & (raw != source) & ~self.derived).any(1),
         }
         for rule, obeyed in zip(self.rules, self._obeyed, strict=True):
-            breaks = obeyed[rows] & ~rule.holds(self.schema, raw)
+            breaks = obeyed[rows] & ~rule.holds(self.schema, raw, source)
             found[rule.text] = found.get(rule.text, False) | breaks
         return found
 

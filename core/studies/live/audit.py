@@ -7,6 +7,7 @@ from core.attacks.threats import Threat, checked_epsilon
 from core.audit.cascade import run_audit
 from core.audit.warnings import diagnose
 from core.compiled import load_tensorflow
+from core.data.roles import role_warnings
 from core.metrics import Scores
 from core.records import Array
 from core.studies.live.lab import Lab
@@ -52,6 +53,7 @@ def audit(
     band = run_audit(model, allowed, test, epsilon, surrogate=surrogate, near_misses=True).band()
     warnings = diagnose(model, allowed, test, epsilon, surrogate)
     warnings += collapse_warnings(lab.study, regime, lab.seed)
+    warnings += role_warnings(lab.study.schema, allowed.name)
     scores = Scores(band.worst, lab.study.schema.benign_index)
     return AuditResult(
         regime=regime,

@@ -12,6 +12,7 @@ from core.attacks.shaping import PADDED, Shaped, in_words
 from core.audit.warnings import warnings_for
 from core.data.dataset import to_frame
 from core.data.encoding import Encoder
+from core.data.roles import role_warnings
 from core.metrics import Scores, confusion
 from core.models.regimes import title
 from core.records import Array
@@ -99,6 +100,7 @@ class AttackOutcome:
     @property
     def warnings(self) -> tuple[str, ...]:
         found = collapse_warnings(self.lab.study, self.request.regime, self.lab.seed)
+        found += role_warnings(self.encoder.schema, self.request.threat)
         found += warnings_for(
             float(self.before.accuracy), {self._title: float(self.after.accuracy)}
         )

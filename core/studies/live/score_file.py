@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from core.blocks import map_stream
-from core.data.importing.inference import meter_of
+from core.data.formats.cic_rows import meter_of
 from core.data.reading import names, usual_names
 from core.data.reading.cells import read_texts
 from core.data.reading.files import open_tables, reading

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from core.data.formats.catalog import FORMATS
+from core.data.formats.cic_rows import could_have_written
 from core.studies.store import Study
 
 _STRANGE_SHARE = 0.1
@@ -60,7 +62,6 @@ class Tally:
     def warnings(self, study: Study) -> list[str]:
         totals = self.totals
         found = []
-        trained = study.manifest.about.meter
         if unscored := totals["rows"] - totals["scored"]:
             found.append(f"{unscored:,} rows could not be scored. Their 'problem' column says why.")
         if totals["strange"] > _STRANGE_SHARE * totals["scored"]:
@@ -78,11 +79,11 @@ class Tally:
                 "of the model's classes."
             )
         meter = max(self.meters, key=lambda name: self.meters[name], default="")
-        if trained and meter and meter != trained:
+        if meter and not could_have_written(meter, study.schema):
             found.append(
-                f"This file comes from the {meter} CICFlowMeter, and the model was trained on "
-                f"flows from the {trained} one. They compute several features differently, so "
-                "the verdicts are unreliable."
+                f"This file comes from {FORMATS[meter].title}, and the model was trained on flows "
+                "from another. They compute several features differently, so the verdicts are "
+                "unreliable."
             )
         if study.manifest.about.simulated:
             found.append("The model was trained on simulated flows.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.data.builtin.table import BUILT_IN
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
 from core.errors import HardsightError
@@ -40,9 +41,10 @@ def manifest_for(
         return _new(dataset, request)
     theirs = _choices(old.recipe)
     ours = _choices(request.settings)
+    same_schema = old.encoder.schema.digest == dataset.schema.digest
     differences = {
         "its data": old.rows_digest != dataset.rows_digest,
-        "its schema": old.encoder.schema.digest != dataset.schema.digest,
+        "its schema": dataset.about.name not in BUILT_IN and not same_schema,
         **{what: theirs[what] != ours[what] for what in ours},
     }
     if changed := [what for what, differs in differences.items() if differs]:
@@ -54,7 +56,8 @@ def manifest_for(
     return replace(
         old,
         about=dataset.about,
-        encoder=replace(old.encoder, schema=dataset.schema),  # its prose may have been edited
+        # Prose may have been edited. A built-in dataset may have gained rules: the study has not.
+        encoder=replace(old.encoder, schema=dataset.schema) if same_schema else old.encoder,
         regimes=(*(name for name in REGIMES if name in built_in), *old.own_regimes),
         seeds=max(request.seeds, old.seeds),
     )

@@ -54,6 +54,7 @@ def run_study(
         )
     with sole_writer(folder.name, reporter.wait):
         manifest = manifest_for(folder, dataset, request, reporter.note)
+        dataset = replace(dataset, schema=manifest.encoder.schema)
         return _complete(folder, dataset, manifest, {}, workers or Workers(), reporter)
 
 

@@ -1,0 +1,113 @@
+"""The CICFlowMeters as formats: what all of their rows obey, and where their formulas differ."""
+
+from dataclasses import replace
+
+from core.data.formats.cicflowmeter import BYTES, FEATURES, PACKETS, RULES
+from core.data.formats.declaration import (
+    ADDRESS,
+    ID,
+    SOURCE_PORT,
+    TIME,
+    Format,
+    in_proportion,
+    relation,
+    spread_fits,
+    takes_time,
+)
+from core.data.schema import Relation
+
+IDLE_AFTER = 5_000_000  # microseconds; a longer gap is a pause
+_SPREAD = ("Min", "Max", "Std")
+_COUNT = {way: f"{{{name}}}" for way, name in PACKETS.items()}
+_COUNT["Flow"] = f"({_COUNT['Fwd']} + {_COUNT['Bwd']})"
+_MEAN = f"({{{BYTES['Fwd']}}} + {{{BYTES['Bwd']}}}) / {_COUNT['Flow']}"
+_PAUSE = "A gap over 5 s is a pause, and the longest is Idle Max"
+_ORDER = "The mean lies between the smallest and the largest"
+_NEEDS_PAUSE = "Only a flow with a pause has Active and Idle"
+
+
+def _ordered(family: str) -> list[Relation]:
+    return [
+        *spread_fits(f"{family} *", _SPREAD),
+        relation(f"{{{family} Mean}} <= {{{family} Max}}", _ORDER),
+        relation(f"{{{family} Min}} <= floor({{{family} Mean}})", _ORDER),
+    ]
+
+
+def _subflow(way: str) -> list[Relation]:
+    """The row does not hold the number of subflows, but it gives it away."""
+    mean, size = f"{{Subflow {way} Bytes}}", f"{{{BYTES[way]}}}"
+    text = "Subflow bytes are bytes over the number of subflows"
+    return [
+        relation(f"{mean} = {size}", "Subflow bytes are all of the bytes"),
+        relation(f"{mean} = {size} / was(floor({size} / {mean}))", text),
+    ]
+
+
+def _squares(way: str) -> str:
+    own = f"({{{BYTES[way]}}} / {_COUNT[way]} - {_MEAN})"
+    spread = f"{{{way} Packet Length Std}}"
+    return f"{_COUNT[way]} * ({spread} * {spread} + {own} * {own})"
+
+
+_VARIANCE = f"({_squares('Fwd')} + {_squares('Bwd')}) / {_COUNT['Flow']}"
+_FROM_WAYS = "Overall sizes follow from the two directions"
+# The Python port pools without Bessel's correction.
+POPULATION_VARIANCE = relation(f"{{Packet Length Variance}} = {_VARIANCE}", _FROM_WAYS, 1e-5)
+# These hold whichever meter wrote the rows.
+SHARED = (
+    takes_time("Flow Duration", _COUNT["Flow"]),
+    *(takes_time(f"{way} IAT Total", _COUNT[way]) for way in PACKETS),
+    relation(f"{{Flow IAT Max}} <= where({{Idle Max}} > 0, inf, {IDLE_AFTER})", _PAUSE),
+    relation(f"{{Idle Max}} = where({{Flow IAT Max}} > {IDLE_AFTER}, {{Flow IAT Max}}, 0)", _PAUSE),
+    relation("{Idle Max} <= {Flow IAT Max}", "No pause is longer than the largest gap"),
+    relation(
+        f"{{Idle Min}} >= where({{Idle Max}} > 0, {IDLE_AFTER + 1}, 0)", "A pause is over 5 s"
+    ),
+    relation(
+        "{Active Max} <= where({Idle Max} > 0, {Flow Duration} - {Idle Max}, 0)", _NEEDS_PAUSE
+    ),
+    *_ordered("Idle"),
+    *_ordered("Active"),
+    *(r for way in PACKETS for r in spread_fits(f"{way} Packet Length *", _SPREAD, _COUNT[way])),
+    *(r for way, n in _COUNT.items() for r in spread_fits(f"{way} IAT *", _SPREAD, f"{n} - 1")),
+    *(
+        relation(
+            f"{{Flow IAT Min}} <= where({_COUNT[way]} > 1, {{{way} IAT Min}}, inf)",
+            "No gap in one direction is below the smallest gap",
+        )
+        for way in PACKETS
+    ),
+)
+# Each stands in for the rule of the 2022 fork, in rows that do not obey that.
+_OTHERS = (
+    *_subflow("Fwd"),
+    *_subflow("Bwd"),
+    relation(f"{{Down/Up Ratio}} = floor({_COUNT['Bwd']} / {_COUNT['Fwd']})"),
+    # The original meter counts the first packet twice, whose size the row does not hold.
+    in_proportion("Packet Length Mean", _MEAN, "Mean length follows bytes over packets"),
+    relation(
+        f"{{Average Packet Size}} = {{Packet Length Mean}} * (1 + 1 / {_COUNT['Flow']})",
+        "The average size counts one packet fewer than the mean length",
+        1e-5,
+    ),
+    POPULATION_VARIANCE,
+    in_proportion("Packet Length Variance", _VARIANCE, _FROM_WAYS),
+    relation("{Packet Length Std} = sqrt({Packet Length Variance})", tolerance=1e-5),
+)
+CORRECTED = Format(
+    "corrected",
+    "CICFlowMeter, the corrected fork of 2022",
+    tuple(FEATURES.values()),
+    telling="|".join(FEATURES),
+    least=12,
+    left_out={"Flow ID": ID, "Src IP|Dst IP": ADDRESS, "Src Port": SOURCE_PORT, "Timestamp": TIME},
+    relations=(*SHARED, *_OTHERS),
+    rules=RULES,
+)
+ORIGINAL = replace(CORRECTED, name="original", title="CICFlowMeter, the original")
+CORRECTED_2023 = replace(
+    CORRECTED, name="corrected-2023", title="CICFlowMeter, the corrected fork since July 2023"
+)
+PYTHON = replace(CORRECTED, name="python", title="CICFlowMeter, the Python port")
+METERS = (CORRECTED, ORIGINAL, CORRECTED_2023, PYTHON)

@@ -1,0 +1,55 @@
+"""Zeek's conn.log. The originator is the sender."""
+
+from core.data.formats.declaration import (
+    ADDRESS,
+    ID,
+    SOURCE_PORT,
+    TIME,
+    Format,
+    category,
+    follows,
+    relation,
+    replier,
+    sender,
+    takes_time,
+)
+
+_HEADER = "min(max(floor(({orig_ip_bytes} - {orig_bytes}) / {orig_pkts}), 28), 80)"
+FORMAT = Format(
+    "zeek",
+    "Zeek conn.log",
+    telling="orig_bytes|resp_bytes|conn_state|orig_pkts|resp_pkts|orig_ip_bytes|resp_ip_bytes",
+    left_out={
+        "ts": TIME,
+        "uid|community_id|tunnel_parents": ID,
+        "id.orig_h|id.resp_h|orig_l2_addr|resp_l2_addr": ADDRESS,
+        "id.orig_p": SOURCE_PORT,
+    },
+    features=(
+        replier("id.resp_p", "", "Destination port"),
+        category("proto", "Transport protocol"),
+        category("ip_proto", "IP protocol number"),
+        category("service", "The application protocol that Zeek recognised"),
+        category("conn_state", "How the connection ended"),
+        category("history", "Its packets' flags in order; capitals are the sender's"),
+        category("local_orig", "The sender is on the local network"),
+        category("local_resp", "The replier is on the local network"),
+        sender("duration", "s", "Length of the connection", "continuous"),
+        sender("orig_bytes", "bytes", "Payload sent"),
+        sender("orig_pkts", "packets", "Packets sent"),
+        follows("orig_ip_bytes", "bytes", "Bytes sent, with headers", "integer"),
+        replier("resp_bytes", "bytes", "Payload returned"),
+        replier("resp_pkts", "packets", "Packets returned"),
+        replier("resp_ip_bytes", "bytes", "Bytes returned, with headers"),
+        replier("missed_bytes", "bytes", "Bytes that the sensor did not see"),
+    ),
+    relations=(
+        takes_time("duration", "{orig_pkts} + {resp_pkts}"),
+        relation("{orig_bytes} <= 65535 * {orig_pkts}", "Payload needs packets"),
+        relation(
+            "{orig_ip_bytes} = {orig_bytes} + was({orig_ip_bytes} - {orig_bytes})"
+            f" + ({{orig_pkts}} - was({{orig_pkts}})) * was({_HEADER})",
+            "Bytes with headers follow the payload and the packets",
+        ),
+    ),
+)
