@@ -1,5 +1,6 @@
 """CSV that opens safely in a spreadsheet: text stays text, and no formula runs."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
 # A leading sign is harmless in a plain number, or alone, as in Zeek's "-".
 _HARMLESS = r"^ *[+-]?([\d.,]+([eE][+-]?\d+)?|inf|Infinity)? *$"
+ESCAPE = r"^'(\s|\s*[=+\-@])"  # the start of text that `csv_rows` has made safe
 
 
 def csv_rows(columns: Sequence[pa.Array], numbers: Collection[int] = ()) -> bytes:
@@ -40,6 +42,11 @@ def csv_rows(columns: Sequence[pa.Array], numbers: Collection[int] = ()) -> byte
 def to_csv(table: "pd.DataFrame") -> bytes:
     header = [pa.array([str(name)]) for name in table.columns]
     return csv_rows(header) + csv_rows(arrow_columns(table))
+
+
+def unescaped(text: str) -> str:
+    """The text without the apostrophe that `csv_rows` puts before a formula."""
+    return text[1:].lstrip() if text.startswith("'") and re.match(ESCAPE, text) else text
 
 
 def arrow_columns(table: "pd.DataFrame") -> list[pa.Array]:

@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from core.data.formats import nsl_kdd
 from core.data.importing.drafting import Choices, make_draft
-from core.data.importing.gathering import gather
-from core.data.reading import delimited, limits
+from core.data.importing.gathering import check_complete, gather
+from core.data.reading import limits
+from core.data.reading import text as text_files
 from core.data.reading.cells import read_numbers
 from core.data.reading.files import open_tables
 from core.data.reading.names import standard_names
@@ -111,7 +112,7 @@ def draft_of(folder, content, label="label", benign="normal", decimal=None):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_rows(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(delimited, "_BLOCK", 5000)  # several chunks
+    monkeypatch.setattr(text_files, "_BLOCK", 5000)  # several chunks
     draft = draft_of(tmp_path, FORMS[form])
     assert [name.lower() for name in draft.schema.names] == [
         "proto",
@@ -167,7 +168,7 @@ def test_an_ambiguous_number_is_named_and_can_be_settled(tmp_path):
         .assign(bytes=[f"{1 + n % 7},{100 + n}" for n in range(300)])
         .to_csv(index=False, sep=";")
     )
-    with pytest.raises(HardsightError, match=r"'\d,\d{3}'.*--decimal"):
+    with pytest.raises(HardsightError, match=r"'\d,\d{3}'.*decimal mark"):
         draft_of(tmp_path, text)
     assert [draft_of(tmp_path, text, decimal=mark).raw[0, 1] for mark in ",."] == [1.1, 1100]
 
@@ -200,8 +201,9 @@ def test_no_sheet_of_flows_is_skipped(tmp_path):
                 table.to_excel(sheets, sheet_name=name, index=False)
 
     assert len(draft_of(tmp_path, written(partial(book, TABLE[200:]))).y) == 300
-    with pytest.raises(HardsightError, match=r"sheet B.*remark"):
-        draft_of(tmp_path, written(partial(book, TABLE[200:].assign(remark="x"))))
+    (tmp_path / "flows").write_bytes(written(partial(book, TABLE[200:].assign(remark="x"))))
+    with pytest.raises(HardsightError, match=r"sheet A.*remark"):
+        check_complete(gather([tmp_path / "flows"]), ["bytes", "remark"])
 
 
 def test_nsl_kdd_needs_no_header(tmp_path):
@@ -249,12 +251,12 @@ def test_every_cicflowmeter_release_gets_the_same_names():
         (b"PK\x03\x04nothing", "damaged"),
         (written(partial(packed, "xl/workbook.xml")), "damaged Excel"),
         (written(partial(packed, "flows.csv", method=9)), "Unpack it"),
-        ('{"ts":1,"proto":"tcp"}\n' * 5, "JSON"),
+        ('[{"ts":1,"proto":"tcp"}]', "one object a line"),
         (CSV.replace(",Scan", ',"Scan', 1), "'Scan' is not closed"),
         (CSV + TABLE.iloc[:, ::-1].to_csv(index=False), "another order"),
         (FORMS["zeek"] + "#fields\t" + "\t".join(TABLE.columns[::-1]), "different #fields"),
         (HEADER + "".join(LINES).replace("\n", ",x\n"), "missing name"),
-        (TABLE.assign(rate="2,5", size=0.5).to_csv(sep=";"), "'rate' holds '2,5'.*--decimal ,"),
+        (TABLE.assign(rate="2,5", size=0.5).to_csv(sep=";"), "'rate' holds '2,5'.*Choose ','"),
         ("\n" * 300_000, "no table"),
         ("1,2,3\n4,5,6\n", "no header"),
         (CSV.replace("label", "verdict"), "no column 'label'"),

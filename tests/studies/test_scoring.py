@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from core.data.dataset import to_frame
-from core.data.reading import delimited
+from core.data.reading import text
 from core.errors import HardsightError
 from core.spreadsheets import to_csv
 from core.studies.live.score_file import score_file
@@ -38,7 +38,7 @@ def score(demo, tmp_path):
 
 
 def test_verdicts_equal_the_models_whatever_the_order_or_spelling(demo, flows, score, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 20_000)
+    monkeypatch.setattr(text, "_BLOCK", 20_000)
     respelt = flows.iloc[:, ::-1].rename(columns=lambda name: name.replace("_", " ").title())
     out, tally = score(
         respelt.assign(Service=flows["service"].str.upper()).to_csv(
@@ -119,7 +119,7 @@ def test_a_budget_gives_the_false_alarms_that_the_page_shows(demo, flows, score)
 
 
 def test_memory_does_not_grow_with_the_file(demo, flows, tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK", 100_000)
+    monkeypatch.setattr(text, "_BLOCK", 100_000)
     peaks = []
     for copies in (15, 15, 90):
         pd.concat([flows] * copies).to_csv(tmp_path / "in.csv", index=False)

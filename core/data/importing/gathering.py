@@ -1,11 +1,14 @@
 """Read files into memory, column by column, before anything is decided about them."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.blocks import map_stream
 from core.data.reading import limits
@@ -15,8 +18,12 @@ from core.data.reading.names import key
 from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
 from core.records import Array
+from core.spreadsheets import unescaped
 
 _MOSTLY = 0.9  # of a column's filled cells must be numbers for it to be numeric
+_DURATION = re.compile(r"duration|elapsed|(^|[\W_])(dur|td|age|rtt|iat)($|[\W_])", re.I)
+_SHORT = 600  # seconds; most flows end sooner, and few logs keep so close to midnight
+_DAY = 86_400
 
 
 @dataclass(eq=False)
@@ -25,12 +32,14 @@ class _Part:
     unreadable: Array | None
     cells: pa.Array | None  # kept where some cell is not a plain number
     rows: int
+    clocks: Array | None = None  # cells such as 01:30:00, whose values are seconds
 
 
 @dataclass(eq=False)
 class Column:
     name: str
     parts: list[_Part] = field(default_factory=list)
+    nominal: bool = False  # its file declares it to be categories, whatever they look like
 
     def numbers(self) -> Array:
         """NaN where a cell is empty or unreadable."""
@@ -55,7 +64,7 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
-        return self.counts[0] >= _MOSTLY * sum(self.counts)
+        return not self.nominal and self.counts[0] >= _MOSTLY * sum(self.counts)
 
     def sample(self, count: int = 1000) -> list[str]:
         """Some cells that are not numbers."""
@@ -97,16 +106,25 @@ class Gathered:
     headerless: bool = False
     checksums: dict[str, str] = field(default_factory=dict)
     rows: int = 0
+    lacking: dict[str, str] = field(default_factory=dict)  # column -> a file that lacks it
+    skipped_events: Counter[str] = field(default_factory=Counter)  # type -> events, not flows
 
 
-def gather(sources: Sequence[Source], decimal: str | None = None) -> Gathered:
-    """The rows of all the files or frames, which must have the same columns, in any order."""
+def gather(
+    sources: Sequence[Source], decimal: str | None = None, columns: Sequence[str] | None = None
+) -> Gathered:
+    """The rows of all the files or frames. `columns` are the names for a file without a header.
+
+    A column that some file lacks is empty in that file's rows: see `check_complete`.
+    """
     found = Gathered()
+    tables: list[tuple[Table, int]] = []  # each with its number of rows
     for source in sources:
         with reading(source):
             before = found.rows
-            for table in open_tables(source, decimal, limits.ROWS):
-                _add_table(found, table)
+            for table in open_tables(source, decimal, limits.ROWS, columns):
+                _add_columns(found, table, tables)
+                tables.append((table, _add_rows(found, table)))
         if found.rows == before:
             raise HardsightError(f"{name_of(source)} holds no rows.")
         found.ends.append(found.rows)
@@ -114,52 +132,114 @@ def gather(sources: Sequence[Source], decimal: str | None = None) -> Gathered:
         if name in found.checksums:  # as with each day's conn.log
             name += f" (file {len(found.ends)})"
         found.checksums[name] = checksum_of(source)
+    for column in found.columns.values():
+        _keep_times_of_day_as_text(column)
     return found
 
 
-def _add_table(found: Gathered, table: Table) -> None:
-    if not found.columns:
-        found.columns = {name: Column(name) for name in table.names}
-        keys = [key(name) for name in table.header]
-        found.repeated_names = [
-            n for i, n in enumerate(table.names) if keys[i] and keys[i] in keys[:i]
-        ]
-        found.renamed = any(
-            key(n) != k
-            for n, k in zip(table.names, keys, strict=True)
-            if k and n not in found.repeated_names
-        )
-    found.headerless |= table.headerless
-    places = {key(name): place for place, name in enumerate(table.names)}
-    known = {key(name) for name in found.columns}
-    odd = [n for n in found.columns if key(n) not in places] or [
-        n for n in table.names if key(n) not in known
-    ]
-    if odd:
+def check_complete(found: Gathered, used_columns: Iterable[str]) -> None:
+    """Refuse features, a label or a column to split by that some of the files lack."""
+    missing = [name for name in used_columns if name in found.lacking]
+    if missing:
+        source = found.lacking[missing[0]]
+        listed = ", ".join([name for name in missing if found.lacking[name] == source][:10])
         raise HardsightError(
-            f"{table.source} and the first file differ in their columns: {', '.join(odd[:10])}."
+            f"{source} lacks columns that another file has: {listed}. Add them to it, or leave "
+            "them out.",
+            options=("drop",),
         )
-    for chunk, parts in map_stream(partial(_read, table.decimal), table.parts):
+
+
+def _add_columns(found: Gathered, table: Table, earlier: list[tuple[Table, int]]) -> None:
+    """Add the table's new columns, with unset cells for the rows of the `earlier` tables."""
+    known = {key(name) for name in found.columns}
+    if known and known.isdisjoint(map(key, table.names)):
+        raise HardsightError(f"{table.source} and the first file have no column in common.")
+    written = [key(name) for name in table.header]
+    for place, name in enumerate(table.names):
+        if key(name) in known:
+            continue
+        found.columns[name] = column = Column(name)
+        for other, rows in earlier:
+            _add_unset(found, column, other, rows)
+        if written[place] and written[place] in written[:place]:
+            found.repeated_names.append(name)
+        elif written[place] and key(name) != key(unescaped(table.header[place])):
+            found.renamed = True
+    limits.check(len(found.columns), limits.COLUMNS, "columns", "The data")
+
+
+def _add_rows(found: Gathered, table: Table) -> int:
+    before = found.rows
+    by_key = {key(name): column for name, column in found.columns.items()}
+    columns = [by_key.pop(key(name)) for name in table.names]
+    found.headerless |= table.headerless
+    found.skipped_events += table.skipped_events
+    for place in table.nominal:
+        columns[place].nominal = True
+    for chunk, parts in map_stream(partial(_read, table), table.parts):
         for row, why in chunk.problems.items():
             (found.totals if why == TOTAL else found.malformed).append(found.rows + row)
         found.repeated_headers += chunk.repeated_headers
         found.rows += len(chunk)
         limits.check(found.rows, limits.ROWS, "rows", "The data")
-        limits.check(found.rows * len(places), limits.CELLS, "cells", "The data")
+        limits.check(found.rows * len(found.columns), limits.CELLS, "cells", "The data")
         if len(chunk):
-            for name, column in found.columns.items():
-                column.parts.append(parts[places[key(name)]])
+            for column, part in zip(columns, parts, strict=True):
+                column.parts.append(part)
+    for column in by_key.values():
+        _add_unset(found, column, table, found.rows - before)
+    return found.rows - before
 
 
-def _read(decimal: str, parse: Callable[[], Chunk]) -> tuple[Chunk, list[_Part]]:
+def _add_unset(found: Gathered, column: Column, table: Table, rows: int) -> None:
+    """Stand in for the rows of a table that lacks the column."""
+    if not rows:
+        return
+    column.parts.append(_Part(None, None, pa.repeat(table.unset, rows), rows))
+    if not table.may_omit(column.name):
+        found.lacking.setdefault(column.name, table.source)
+
+
+def _read(table: Table, parse: Callable[[], Chunk]) -> tuple[Chunk, list[_Part]]:
     chunk = parse()
-    parts = []
-    for cells in chunk.columns:
-        read = read_numbers(cells, decimal)
-        values = (
-            None if read.unreadable is not None and np.isnan(read.values).all() else read.values
-        )
-        parts.append(
-            _Part(values, read.unreadable, None if read.unreadable is None else cells, len(cells))
-        )
+    parts = [
+        _nominal_part(cells) if place in table.nominal else _part(cells, table.decimal)
+        for place, cells in enumerate(chunk.columns)
+    ]
     return chunk, parts
+
+
+def _part(cells: pa.Array, decimal: str) -> _Part:
+    read = read_numbers(cells, decimal)
+    if read.unreadable is None:
+        return _Part(read.values, None, None, len(cells))
+    values = None if np.isnan(read.values).all() else read.values
+    return _Part(values, read.unreadable, cells, len(cells), read.clocks)
+
+
+def _nominal_part(cells: pa.Array) -> _Part:
+    cells = cells.cast(pa.string()).fill_null("")
+    unset = pc.is_in(cells, pa.array(["", "?"])).to_numpy(zero_copy_only=False)
+    return _Part(None, ~unset, cells, len(cells))
+
+
+def _keep_times_of_day_as_text(column: Column) -> None:
+    """Cells such as 00:01:30 were read as seconds, which is right only for a duration."""
+    if all(part.clocks is None for part in column.parts) or _is_duration(column):
+        return
+    for part in column.parts:
+        if part.clocks is not None and part.values is not None:
+            part.values[part.clocks] = np.nan
+            part.unreadable = part.unreadable | part.clocks
+
+
+def _is_duration(column: Column) -> bool:
+    """By its name, or because its values are in no order, and too short or long for a clock."""
+    if _DURATION.search(column.name):
+        return True
+    seconds = column.numbers()
+    seconds = seconds[np.isfinite(seconds)]
+    steps = np.sign(np.diff(seconds))
+    unordered = 2 * abs(steps.sum()) < np.count_nonzero(steps)
+    return bool(unordered and (np.median(seconds) < _SHORT or seconds.max() > _DAY))

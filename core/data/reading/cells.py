@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from core.errors import HardsightError
 from core.records import Array
+from core.spreadsheets import ESCAPE, unescaped
 
 EMPTY = "(empty)"
 OTHER = "(other)"
@@ -20,6 +21,10 @@ _MISSING = ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", EMPT
 _CASE_MATTERS = ("history",)  # Zeek tells the two directions apart by case
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _DASH = re.compile("[‐-―−\x96\ufffd]|ï¿½")  # also as the copies of CICIDS2017 mangle it
+_HEX = r"0[xX][0-9a-fA-F]{1,13}"  # any longer would not fit a float
+_SCALED = r"\d+[.,]\d+ [MGT]"  # as nfdump writes a million and more; 5G is no such number
+_EXPONENTS = {"M": 6, "G": 9, "T": 12}
+_CLOCK = r"(?:(\d{1,6}) ?d(?:ays?)?,? +)?(\d{1,6}):([0-5]\d):([0-5]\d)(?:[.,](\d{1,12}))?"
 _SPACES = "[ \u00a0\u202f'’]"
 
 
@@ -27,6 +32,7 @@ _SPACES = "[ \u00a0\u202f'’]"
 class Numbers:
     values: Array  # NaN where a cell is empty or unreadable; infinities are kept
     unreadable: Array | None = None  # None if every cell is a plain number, or blank
+    clocks: Array | None = None  # cells such as 01:30:00, which were read as seconds
 
 
 def read_numbers(column: pa.Array, decimal: str) -> Numbers:
@@ -38,7 +44,9 @@ def read_numbers(column: pa.Array, decimal: str) -> Numbers:
             _floats(_nulled(column[:16]))  # a cast that fails is slow: let a text column fail early
             return Numbers(_floats(_nulled(column)))
     coded = column.dictionary_encode()
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
+    cells = pc.replace_substring_regex(coded.dictionary, ESCAPE, r"\1")
+    cells = pc.utf8_trim_whitespace(cells)
+    text = pc.utf8_lower(cells)
     missing = pc.is_in(text, pa.array(_MISSING)).to_numpy(zero_copy_only=False)
     percent = pc.ends_with(text, "%").to_numpy(zero_copy_only=False)
     for old, new in (("−", "-"), ("∞", "inf")):
@@ -55,8 +63,12 @@ def read_numbers(column: pa.Array, decimal: str) -> Numbers:
     text = pc.replace_substring(text, decimal, ".")
     values = _floats(pc.if_else(pc.match_substring_regex(text, _NUMBER), text, "nan"))
     values = np.where(percent, values / 100, values)
+    clocks = _matches(cells, _CLOCK)
+    special = clocks | _matches(cells, f"{_HEX}|{_SCALED}")
+    values[special] = [_special_number(cell) for cell in cells.filter(special).to_pylist()]
     codes = coded.indices.to_numpy()
-    return Numbers(values[codes], (np.isnan(values) & ~missing)[codes])
+    unreadable = np.isnan(values) & ~missing
+    return Numbers(values[codes], unreadable[codes], clocks[codes] if clocks.any() else None)
 
 
 def other_mark(decimal: str) -> str:
@@ -75,6 +87,7 @@ def read_texts(column: pa.Array) -> tuple[list[str], Array]:
 
 def category_name(text: str) -> str:
     """Whole numbers in one spelling, so that 6 and 6.0 are one category."""
+    text = unescaped(text)
     whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
     return whole[1] if whole else EMPTY if text.lower() in ("", "nan", "?") else text
 
@@ -111,6 +124,21 @@ def decimal_mark(cells: Iterable[str], separator: str, source: str) -> str:
             options=("decimal",),
         )
     return "," if votes[","] > votes["."] else "."
+
+
+def _matches(cells: pa.Array, pattern: str) -> Array:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
+
+
+def _special_number(cell: str) -> float:
+    """The value of a cell in hex, with a scale, or written as a clock."""
+    if clock := re.fullmatch(_CLOCK, cell):
+        days, hours, minutes, seconds = map(int, clock.groups("0")[:4])
+        whole = ((24 * days + hours) * 60 + minutes) * 60 + seconds
+        return float(f"{whole}.{clock[5] or 0}")
+    if cell[-1] in _EXPONENTS:
+        return float(f"{cell[:-2].replace(',', '.')}e{_EXPONENTS[cell[-1]]}")
+    return int(cell, 16)
 
 
 def _nulled(column: pa.Array) -> pa.Array:

@@ -1,6 +1,7 @@
 """Typed columns, of a Parquet file or a DataFrame, as chunks."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,10 @@ def chunk_of(columns: Iterable[pa.Array]) -> Chunk:
 def _plain_column(column: pa.Array) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
+    if isinstance(column, pa.ExtensionArray) and pa.types.is_fixed_size_binary(column.storage.type):
+        column = column.storage  # a UUID
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
     if pa.types.is_decimal(column.type):
@@ -44,4 +49,18 @@ def _plain_column(column: pa.Array) -> pa.Array:
         column = pa.array(
             [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
         )
+    if column.type in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(
+        column.type
+    ):
+        coded = column.dictionary_encode()
+        texts = pa.array(map(_binary_text, coded.dictionary.to_pylist()), pa.string())
+        column = texts.take(coded.indices)
     return column.cast(pa.string()).fill_null("")
+
+
+def _binary_text(cell: bytes) -> str:
+    """Some writers store text as binary. Other bytes are spelt in hex, so as not to be a number."""
+    with suppress(UnicodeDecodeError):
+        if (text := cell.decode()).isprintable():
+            return text
+    return f"\\x{cell.hex()}"

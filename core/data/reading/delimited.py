@@ -4,27 +4,27 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from core.data.formats import nsl_kdd
-from core.data.reading import limits, names, usual_names
+from core.data.reading import arff, limits, names, usual_names
 from core.data.reading.cells import decimal_mark
 from core.data.reading.table import TOTAL, Chunk, Table
 from core.errors import HardsightError
 
-_BLOCK = 2 << 20  # characters
 _SAMPLE_LINES = 200
 _SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*")
-_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.I | re.M)
+# A line, with any line breaks inside its quoted cells.
+_RECORD = re.compile(r'(?:(?<![^,;\t|\n ])"(?:[^"]++|"")*+"(?![^,;\t|\n])|[^\n])*+\n?')
+_NFDUMP_SUMMARY = re.compile(r'^"?Summary\W*\n"?flows\W+bytes\W+packets\W+avg_bps.*\n.*\n?', re.M)
 _FIELDS = re.compile(r"^#fields\t(.*)$", re.M)
 _TOTALS = ("total", "totals", "grand total", "sum")
 csv.field_size_limit(limits.LINE)
@@ -39,19 +39,17 @@ class _Layout:
     tidy: Callable[[str], str] = str  # applied to each block before it is parsed
     headerless: bool = False
     decimal: str | None = None  # where the format fixes it
+    nominal: frozenset[int] = frozenset()
 
 
-def read_text(stream: IO[str], source: str, decimal: str | None) -> Table:
-    blocks = _blocks(stream, source)
-    head = next(blocks, "").lstrip("\ufeff")
-    if "\0" in head:
-        raise HardsightError(f"{source} is not a table that Hardsight can read: it is not text.")
-    if re.match(r'\s*(\[\s*)?\{\s*"', head):
-        raise HardsightError(f"{source} is JSON. Export it as CSV, or as a tab-separated Zeek log.")
-    layout = _zeek(head, source) or _arff(head, source) or _delimited(head, source)
+def read_delimited(
+    head: str, rest: Iterator[str], source: str, decimal: str | None, columns: Sequence[str] | None
+) -> Table:
+    """The table in blocks of whole lines. `columns` are its names, if it has no header."""
+    layout = _zeek(head, source) or _arff(head, source) or _delimited(head, source, columns)
     decimal = layout.decimal or decimal or _decimal(layout, source)
-    parts = (partial(_parse, block, layout, source) for block in chain([layout.body], blocks))
-    return Table(source, layout.header, parts, decimal, layout.headerless)
+    parts = (partial(_parse, block, layout, source) for block in chain([layout.body], rest))
+    return Table(source, layout.header, parts, decimal, layout.headerless, layout.nominal)
 
 
 def _decimal(layout: _Layout, source: str) -> str:
@@ -63,18 +61,6 @@ def _decimal(layout: _Layout, source: str) -> str:
     sample += islice(filter(telling.search, lines), _SAMPLE_LINES)
     rows = (next(_rows(line, layout.separator, layout.quote), []) for line in sample)
     return decimal_mark(chain.from_iterable(rows), layout.separator, source)
-
-
-def _blocks(stream: IO[str], source: str) -> Iterator[str]:
-    """Whole lines, and no block ends inside a quoted cell."""
-    while block := stream.read(_BLOCK):
-        lines = [stream.readline(limits.LINE + 1)]
-        limits.check(len(lines[0]), limits.LINE, "characters in a line", source)
-        quotes = block.count('"') + lines[0].count('"')
-        while quotes % 2 and len(lines) < 1000 and lines[-1]:
-            lines.append(stream.readline(limits.LINE))
-            quotes += lines[-1].count('"')
-        yield block + "".join(lines)
 
 
 def _rows(text: str, separator: str, quote: str | None) -> Iterator[list[str]]:
@@ -104,26 +90,22 @@ def _zeek(head: str, source: str) -> _Layout | None:
 
 
 def _arff(head: str, source: str) -> _Layout | None:
-    start = re.search(r"^[ \t]*@data[ \t]*$", head, re.I | re.M)
-    header = (
-        ["".join(groups) for groups in _ATTRIBUTE.findall(head[: start.start()])] if start else []
-    )
-    if not start or not header:
+    start = arff.DATA.search(head)
+    if not start:
+        return None
+    header, nominal = arff.attributes(head[: start.start()])
+    if not header:
         return None
     body = head[start.end() :]
-    if body.lstrip().startswith("{"):
+    if re.search(r"^[ \t]*\{", body, re.M):
         raise HardsightError(f"{source} is a sparse ARFF file. Save it in Weka's dense form.")
-
-    def tidy(block: str) -> str:
-        return re.sub(r"^%.*\n?", "", block, flags=re.M).replace(", ", ",")
-
-    quote = '"' if '"' in body and "'" not in body else "'"
-    return _Layout(header, body, ",", quote, tidy, decimal=".")
+    return _Layout(header, body, tidy=arff.as_csv, decimal=".", nominal=nominal)
 
 
-def _delimited(head: str, source: str) -> _Layout:
+def _delimited(head: str, source: str, columns: Sequence[str] | None) -> _Layout:
     """The separator is the one that gives the most rows of one width under a header that fits."""
-    lines = head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    head = _without_summary(head)
+    lines = [record[0] for record in islice(_RECORD.finditer(head), _SAMPLE_LINES)]
     found = []
     for separator in _SEPARATORS:
         rows = [next(_rows(line, separator, '"'), []) for line in lines]
@@ -144,19 +126,35 @@ def _delimited(head: str, source: str) -> _Layout:
     if not found:
         raise HardsightError(f"{source} holds no table: it is empty, or has no separated columns.")
     is_header, _, separator, at, first, width = max(found, key=lambda each: each[:2])
+    if columns and any(_NUMBER.fullmatch(cell) for cell in first):
+        if len(columns) not in (width, width - (not first[-1])):
+            raise HardsightError(
+                f"The rows of {source} have {width} cells, but {len(columns)} names were given.",
+                options=("columns",),
+            )
+        return _Layout(list(columns), head, separator, tidy=_without_summary)
+    start = sum(map(len, lines[:at]))
     if len(first) - len(nsl_kdd.NAMES) in (0, 1, 2) and first[1].strip().lower() in (
         "tcp",
         "udp",
         "icmp",
     ):
         header = [*nsl_kdd.NAMES, "label", "difficulty"][: len(first)]
-        return _Layout(header, head.split("\n", at)[-1], separator, headerless=True)
+        return _Layout(header, head[start:], separator, headerless=True)
     if not is_header:
-        raise HardsightError(f"{source} has no header line. Add one that names each column.")
+        raise HardsightError(
+            f"{source} has no header line. Add one, or give the names of its {width} columns.",
+            options=("columns",),
+        )
     if len(first) < width:
         rows = [next(_rows(line, separator, '"'), []) for line in lines[at + 1 :]]
         first = _widened(first, [row for row in rows if len(row) == width], source)
-    return _Layout(first, "".join(head.split("\n", at + 1)[at + 1 :]), separator)
+    return _Layout(first, head[start + len(lines[at]) :], separator, tidy=_without_summary)
+
+
+def _without_summary(block: str) -> str:
+    """nfdump ends its CSV with a small table of totals."""
+    return _NFDUMP_SUMMARY.sub("", block) if "avg_bps" in block else block
 
 
 def _widened(header: list[str], rows: list[list[str]], source: str) -> list[str]:

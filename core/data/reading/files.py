@@ -1,4 +1,4 @@
-"""Open a user's file, whatever holds its tables: plain text, gzip, zip, Parquet or Excel."""
+"""Open a user's file, whatever holds its tables: text, gzip, zip, Parquet, Excel or a capture."""
 
 import csv
 import gzip
@@ -7,18 +7,19 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from core.data.reading import limits
+from core.data.reading import captures, limits
 from core.data.reading.columns import BATCH_ROWS, chunk_of, frame_table
-from core.data.reading.delimited import read_text
 from core.data.reading.table import Table
+from core.data.reading.text import read_text
 from core.data.reading.workbooks import read_sheets
 from core.errors import HardsightError
 from core.files import sha256
@@ -37,10 +38,26 @@ _DEEPEST = 2  # archives inside archives
 _BLOCK = 1 << 20  # bytes
 
 
+@dataclass(frozen=True)
+class _Options:
+    decimal: str | None
+    most_rows: int | None
+    columns: Sequence[str] | None
+    check_capture: Callable[[str], None] | None
+
+
 def open_tables(
-    source: Source, decimal: str | None = None, most_rows: int | None = None
+    source: Source,
+    decimal: str | None = None,
+    most_rows: int | None = None,
+    columns: Sequence[str] | None = None,
+    check_capture: Callable[[str], None] | None = None,
 ) -> Iterator[Table]:
-    """Each table in the source. Read one to its end before taking the next."""
+    """Each table in the source. Read one to its end before taking the next.
+
+    `columns` are the names for a table without a header. `check_capture` gets the name of each
+    capture before it is metered, and may refuse it by raising.
+    """
     if decimal not in (None, ".", ","):
         raise HardsightError(f"The decimal mark is . or , and not '{decimal}'.")
     name = name_of(source)
@@ -51,7 +68,8 @@ def open_tables(
         yield frame_table(source, name, decimal or ".")
         return
     limits.check(source.stat().st_size, limits.BYTES, "bytes", name)
-    yield from _tables(partial(source.open, "rb"), name, decimal, most_rows, 0)
+    options = _Options(decimal, most_rows, columns, check_capture)
+    yield from _tables(partial(source.open, "rb"), name, options, 0)
 
 
 def name_of(source: Source) -> str:
@@ -84,15 +102,13 @@ def reading(source: Source) -> Iterator[None]:
         raise HardsightError(f"{name_of(source)} is damaged or cut short: {error}") from error
 
 
-def _tables(
-    opener: Opener, source: str, decimal: str | None, most_rows: int | None, depth: int
-) -> Iterator[Table]:
+def _tables(opener: Opener, source: str, options: _Options, depth: int) -> Iterator[Table]:
     limits.check(depth, _DEEPEST, "archives inside each other", source)
     with opener() as file:
         magic = file.read(4)
         file.seek(0)
         if magic[:2] == b"\x1f\x8b":
-            yield from _tables(partial(_gunzipped, opener), source, decimal, most_rows, depth + 1)
+            yield from _tables(partial(_gunzipped, opener), source, options, depth + 1)
         elif magic == b"PK\x03\x04":
             archive = zipfile.ZipFile(file)
             members = archive.infolist()
@@ -104,23 +120,26 @@ def _tables(
             if any(member.compress_type not in _PACKINGS for member in members):
                 raise HardsightError(f"{source} is packed in an unusual way. Unpack it first.")
             if "xl/workbook.xml" in archive.namelist():
-                yield from read_sheets(file, source, decimal)
+                yield from read_sheets(file, source, options.decimal, options.columns)
                 return
             for name in sorted(n for n in archive.namelist() if not _NOT_DATA.search(n)):
                 inner = f"{PurePosixPath(name).name} in {source}"
-                yield from _tables(
-                    partial(archive.open, name), inner, decimal, most_rows, depth + 1
-                )
+                yield from _tables(partial(archive.open, name), inner, options, depth + 1)
         elif magic == b"PAR1":
-            yield _parquet(file, source, decimal, most_rows)
+            yield _parquet(file, source, options.decimal, options.most_rows)
+        elif magic in captures.MAGICS:
+            if options.check_capture:
+                options.check_capture(source)
+            yield from captures.read_capture(file, source)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise HardsightError(
                 f"{source} is an old or locked Excel file. Save it as .xlsx or CSV."
             )
         else:
-            encoding = _survey(file, source, most_rows)
+            encoding = _survey(file, source, options.most_rows)
             file.seek(0)
-            yield read_text(io.TextIOWrapper(file, encoding, errors="replace"), source, decimal)
+            text = io.TextIOWrapper(file, encoding, errors="replace")
+            yield read_text(text, source, options.decimal, options.columns)
 
 
 @contextmanager

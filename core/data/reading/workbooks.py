@@ -2,19 +2,22 @@
 
 import csv
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from datetime import timedelta
 from typing import IO
 from xml.etree.ElementTree import ParseError
 
 from core.data.reading import limits
-from core.data.reading.delimited import read_text
 from core.data.reading.names import key
 from core.data.reading.table import Table
+from core.data.reading.text import read_text
 from core.errors import HardsightError
 
 
-def read_sheets(file: IO[bytes], source: str, decimal: str | None) -> Iterator[Table]:
+def read_sheets(
+    file: IO[bytes], source: str, decimal: str | None, columns: Sequence[str] | None
+) -> Iterator[Table]:
     """The largest visible sheet, and those that share most of its columns, in the book's order.
 
     The others are covers, notes or summaries.
@@ -35,18 +38,18 @@ def read_sheets(file: IO[bytes], source: str, decimal: str | None) -> Iterator[T
         if not sheets:
             raise HardsightError(f"{source} holds no table.")
         _, largest, name = max(sheets, key=lambda each: each[0])
-        main = read_text(largest, name, decimal)
+        main = read_text(largest, name, decimal, columns)
         wanted = {key(each) for each in main.names}
         for _, text, name in sheets:
             if text is largest:
                 yield main
-            elif _shares_columns(text, wanted):
-                yield read_text(text, name, decimal)
+            elif _shares_columns(text, wanted, columns):
+                yield read_text(text, name, decimal, columns)
 
 
-def _shares_columns(text: IO[str], wanted: set[str]) -> bool:
+def _shares_columns(text: IO[str], wanted: set[str], columns: Sequence[str] | None) -> bool:
     try:
-        found = {key(name) for name in read_text(text, "", ".").names}
+        found = {key(name) for name in read_text(text, "", ".", columns).names}
     except HardsightError:
         return False
     text.seek(0)
@@ -66,7 +69,8 @@ def _spool(rows: Iterator[tuple], text: IO[str], decimal: str, source: str) -> i
     for row in rows:
         width = max(width, len(row))
         filled = filled + len(row) - row.count(None)
-        cells = [repr(c).replace(".", decimal) if isinstance(c, float) else c for c in row]
+        cells = [c.total_seconds() if isinstance(c, timedelta) else c for c in row]
+        cells = [repr(c).replace(".", decimal) if isinstance(c, float) else c for c in cells]
         size += writer.writerow([*cells, *[None] * (width - len(row))])
         limits.check(size, limits.BYTES, "bytes when unpacked", source)
     text.seek(0)

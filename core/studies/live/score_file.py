@@ -1,6 +1,7 @@
 """Score a user's file or DataFrame with a study's detector, a chunk at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from core.blocks import map_stream
 from core.data.importing.inference import meter_of
-from core.data.reading import names, usual_names
+from core.data.reading import captures, names, usual_names
 from core.data.reading.cells import read_texts
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
@@ -43,18 +44,25 @@ def score_file(
     budget: float | None = None,
     decimal: str | None = None,
     seed: int = 0,
+    columns: Sequence[str] | None = None,
 ) -> Tally:
     """Write each row of `path` to the CSV file `out`, with `OUTPUTS` after its own columns.
 
     With a false-alarm `budget`, a row alerts if it passes the threshold chosen for that budget.
+    `columns` are the names for a file without a header.
     """
     if out.exists() and out.samefile(path):
         raise HardsightError("The output would overwrite the file that is being scored.")
     model, threshold = _deployed(study, regime, seed, budget)
     tally = Tally()
     first = None
+    tables = open_tables(
+        path, decimal, columns=columns, check_capture=partial(_check_capture, study)
+    )
     with open_destination(out, SCORED_FLOWS) as file, reading(path):
-        for table in open_tables(path, decimal):
+        for table in tables:
+            table = table.with_omitted(first.names if first else study.schema.names)
+            tally.totals["other events"] += table.skipped_events.total()
             scorer = _Scorer(study, model, threshold, table, first or table)
             if first is None:
                 first = table
@@ -95,13 +103,23 @@ def _deployed(
     return model, study.read(kinds.CLEAN, regime, seed).threshold(budget)
 
 
+def _check_capture(study: Study, source: str) -> None:
+    if study.manifest.about.meter != captures.METER:
+        raise HardsightError(
+            f"{source} is a packet capture, which NFStream turns into flows, but {study.name} was "
+            "not trained on NFStream's flows. Each meter cuts and measures flows in its own way, "
+            "so the verdicts would mean nothing. Run the capture through the meter that made the "
+            "training data and score its output, or train a study on captures."
+        )
+
+
 def _apart_from_outputs(own: list[str]) -> list[str]:
     """The source's own names, except where one is ours: a second `prediction` would mislead."""
     return [free_name(name, [*OUTPUTS, *own]) if name in OUTPUTS else name for name in own]
 
 
 def _write_header(file: IO[bytes], table: Table) -> None:
-    header = _apart_from_outputs([name.strip() for name in table.header])
+    header = _apart_from_outputs([name.strip().replace("\n", " ") for name in table.header])
     file.write(csv_rows([pa.array([name]) for name in (*header, *OUTPUTS)]))
 
 
@@ -114,7 +132,8 @@ class _Scorer:
         self.threshold = threshold
         self.matcher = Matcher(study.encoder, table)
         keys, wanted = ([names.key(name) for name in each.names] for each in (table, first))
-        if set(keys) != set(wanted):
+        needed = {names.key(name) for name in table.names if not table.may_omit(name)}
+        if not needed <= set(wanted) <= set(keys):
             raise HardsightError(f"{table.source} and {first.source} differ in their columns.")
         self.order = [keys.index(each) for each in wanted]
         self.host = next(
@@ -128,7 +147,8 @@ class _Scorer:
             return b"", Tally()
         outputs, numeric, tally = self.score(chunk)
         own = [chunk.columns[place] for place in self.order]
-        return csv_rows([*own, *outputs], {self.order.index(place) for place in numeric}), tally
+        numbers = {at for at, place in enumerate(self.order) if place in numeric}
+        return csv_rows([*own, *outputs], numbers), tally
 
     def score(self, chunk: Chunk) -> tuple[list[pa.Array], set[int], Tally]:
         """The `OUTPUTS`, the places of the chunk's columns that hold only numbers, and counts."""
