@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
@@ -11,14 +13,16 @@ import pyarrow.json
 from core.data.reading import limits
 
 Columns = dict[str, pa.Array]  # null where a line lacks the key
+_MOST_BRACKETS = 200  # in a line for pyarrow, which deep nesting crashes
 
 
 def parse_block(block: str, source: str) -> tuple[Columns, dict[int, str]]:
     """The columns, of numbers, booleans or text, and why some rows cannot be trusted."""
-    try:
-        return _regular(block.encode()), {}
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return _irregular(block, source)
+    data = block.encode()
+    if _most_brackets(data) <= _MOST_BRACKETS:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return _regular(data), {}
+    return _irregular(block, source)
 
 
 def fields_of(line: str) -> dict[str, Any] | None:
@@ -28,6 +32,14 @@ def fields_of(line: str) -> dict[str, Any] | None:
         return dict(_flat_items(record)) if isinstance(record, dict) else None
     except (ValueError, RecursionError):
         return None
+
+
+def _most_brackets(data: bytes) -> int:
+    """The most objects and lists that any one line opens."""
+    codes = np.frombuffer(data, np.uint8)
+    opening = np.flatnonzero((codes == ord("{")) | (codes == ord("[")))
+    before_line_ends = np.searchsorted(opening, np.flatnonzero(codes == ord("\n")))
+    return int(np.diff(before_line_ends, prepend=0, append=len(opening)).max())
 
 
 def _regular(data: bytes) -> Columns:
@@ -81,6 +93,8 @@ def _flat_items(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
     for name, value in record.items():
         if isinstance(value, dict):
             yield from _flat_items(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            yield prefix + name, ",".join(map(_text, value))
         else:
             yield prefix + name, value
 
@@ -93,6 +107,4 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_text, value))
     return value if isinstance(value, str) else json.dumps(value)
