@@ -82,6 +82,10 @@ def test_a_key_may_come_last_or_change_its_type(read):
     assert columns["tags"].texts()[3].as_py() == "3,1"
 
 
+def test_a_key_is_the_same_nested_or_with_a_dot(read):
+    assert values(read(lines([{"a": {"b": 1}}, {"a.b": 2}])).columns["a.b"]) == [1, 2]
+
+
 def test_only_suricatas_flow_events_are_rows(read):
     alert = event("alert", flow={"pkts_toserver": 99}, alert={"signature": '"event_type":"flow"'})
     tcp = event("flow", flow={"pkts_toserver": 3}, tcp={"tcp_flags": "02", "syn": True})

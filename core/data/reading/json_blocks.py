@@ -56,6 +56,8 @@ def _regular(data: bytes) -> Columns:
         table = read(pa.schema(_without_times(inferred)))
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
+    if len(set(table.column_names)) < table.num_columns:
+        raise pa.ArrowInvalid("a key is nested in some lines, and has a dot in others")
     return {
         name: _joined(column.combine_chunks())
         for name, column in zip(table.column_names, table.columns, strict=True)
