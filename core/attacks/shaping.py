@@ -8,8 +8,7 @@ import numpy as np
 from core.attacks.judge import Verdict, judge_flows
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Rows
-from core.data.formats.cic_meters import IDLE_AFTER
-from core.data.formats.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, PACKETS
+from core.data.formats.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, IDLE_AFTER, PACKETS
 from core.data.rules.language import Columns
 from core.data.rules.validity import Validity
 from core.data.schema import Schema

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.data.formats.cicflowmeter import BYTES, FEATURES, PACKETS, RULES
+from core.data.formats.cicflowmeter import BYTES, FEATURES, IDLE_AFTER, PACKETS, RULES
 from core.data.formats.declaration import (
     ADDRESS,
     ID,
@@ -12,11 +12,9 @@ from core.data.formats.declaration import (
     in_proportion,
     relation,
     spread_fits,
-    takes_time,
 )
 from core.data.schema import Relation
 
-IDLE_AFTER = 5_000_000  # microseconds; a longer gap is a pause
 _SPREAD = ("Min", "Max", "Std")
 _COUNT = {way: f"{{{name}}}" for way, name in PACKETS.items()}
 _COUNT["Flow"] = f"({_COUNT['Fwd']} + {_COUNT['Bwd']})"
@@ -54,12 +52,25 @@ _VARIANCE = f"({_squares('Fwd')} + {_squares('Bwd')}) / {_COUNT['Flow']}"
 _FROM_WAYS = "Overall sizes follow from the two directions"
 # The Python port pools without Bessel's correction.
 POPULATION_VARIANCE = relation(f"{{Packet Length Variance}} = {_VARIANCE}", _FROM_WAYS, 1e-5)
-# These hold whichever meter wrote the rows.
-SHARED = (
-    takes_time("Flow Duration", _COUNT["Flow"]),
-    *(takes_time(f"{way} IAT Total", _COUNT[way]) for way in PACKETS),
+_LONGEST_PAUSE = f"where({{Flow IAT Max}} > {IDLE_AFTER}, {{Flow IAT Max}}, 0)"
+_SMALLEST = "{Fwd Packet Length Min}"
+_SMALLEST = f"where({_COUNT['Bwd']} > 0, min({_SMALLEST}, {{Bwd Packet Length Min}}), {_SMALLEST})"
+_LARGEST = "max({Fwd Packet Length Max}, {Bwd Packet Length Max})"
+_RANGE = f"({_LARGEST} - {_SMALLEST})"
+_PAUSES = (
     relation(f"{{Flow IAT Max}} <= where({{Idle Max}} > 0, inf, {IDLE_AFTER})", _PAUSE),
-    relation(f"{{Idle Max}} = where({{Flow IAT Max}} > {IDLE_AFTER}, {{Flow IAT Max}}, 0)", _PAUSE),
+    relation(
+        "{Flow IAT Max} <= max({Flow Duration} - was({Active Max}), was({Flow IAT Max}))",
+        "The longest pause and the longest activity both fit in the flow",
+        tolerance=0.0,
+    ),
+    relation(f"{{Idle Max}} = {_LONGEST_PAUSE}", _PAUSE),
+)
+# The original meter misses some pauses.
+_NOTED_PAUSES = relation(
+    f"{{Idle Max}} = where(was({{Idle Max}}) > 0, {_LONGEST_PAUSE}, 0)", _PAUSE
+)
+_ORDERS = (
     relation("{Idle Max} <= {Flow IAT Max}", "No pause is longer than the largest gap"),
     relation(
         f"{{Idle Min}} >= where({{Idle Max}} > 0, {IDLE_AFTER + 1}, 0)", "A pause is over 5 s"
@@ -79,20 +90,23 @@ SHARED = (
         for way in PACKETS
     ),
 )
+SHARED = (*_PAUSES, *_ORDERS)  # these hold whichever meter wrote the rows
 # Each stands in for the rule of the 2022 fork, in rows that do not obey that.
 _OTHERS = (
     *_subflow("Fwd"),
     *_subflow("Bwd"),
     relation(f"{{Down/Up Ratio}} = floor({_COUNT['Bwd']} / {_COUNT['Fwd']})"),
     # The original meter counts the first packet twice, whose size the row does not hold.
-    in_proportion("Packet Length Mean", _MEAN, "Mean length follows bytes over packets"),
+    in_proportion(
+        "Packet Length Mean", _MEAN, "Mean length follows bytes over packets", (_SMALLEST, _LARGEST)
+    ),
     relation(
         f"{{Average Packet Size}} = {{Packet Length Mean}} * (1 + 1 / {_COUNT['Flow']})",
         "The average size counts one packet fewer than the mean length",
         1e-5,
     ),
     POPULATION_VARIANCE,
-    in_proportion("Packet Length Variance", _VARIANCE, _FROM_WAYS),
+    in_proportion("Packet Length Variance", _VARIANCE, _FROM_WAYS, ("0", f"{_RANGE} * {_RANGE}")),
     relation("{Packet Length Std} = sqrt({Packet Length Variance})", tolerance=1e-5),
 )
 CORRECTED = Format(
@@ -102,7 +116,7 @@ CORRECTED = Format(
     telling="|".join(FEATURES),
     least=12,
     left_out={"Flow ID": ID, "Src IP|Dst IP": ADDRESS, "Src Port": SOURCE_PORT, "Timestamp": TIME},
-    relations=(*SHARED, *_OTHERS),
+    relations=(*_PAUSES, _NOTED_PAUSES, *_ORDERS, *_OTHERS),
     rules=RULES,
 )
 ORIGINAL = replace(CORRECTED, name="original", title="CICFlowMeter, the original")

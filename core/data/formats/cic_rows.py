@@ -90,5 +90,7 @@ def _in_seconds(schema: Schema, raw: Array) -> bool:
             total = columns[totals["Fwd"]] + columns[totals["Bwd"]]
             telling = (duration > 0) & (total > 0) & (columns[rate] > 0)
             if telling.any():
-                return bool(np.median((columns[rate] * duration)[telling] / total[telling]) < 1000)
+                return bool(
+                    np.median(columns[rate][telling] * duration[telling] / total[telling]) < 1000
+                )
     return bool((duration[np.isfinite(duration)] % 1).any())

@@ -7,6 +7,7 @@ from core.data.schema import Control, Feature, Kind
 from core.metrics import share
 from core.records import Array
 
+IDLE_AFTER = 5_000_000  # microseconds; a longer gap is a pause
 FLOW_LIMIT = 120e6  # microseconds; the meter ends every flow here
 DURATION = "Flow Duration"
 PACKETS = {"Fwd": "Total Fwd Packet", "Bwd": "Total Bwd packets"}
@@ -194,12 +195,28 @@ def _around(prefix: str, what: str, mean: Formula, total: Formula) -> list[Rule]
     ]
 
 
+def _one_packet(way: str) -> Rule:
+    return Rule(
+        f"cic.{way} one-packet",
+        "One packet has no gaps",
+        (f"{way} IAT Total",),
+        high=lambda c: np.where(_packets(c, way) < 2, 0, np.inf),
+    )
+
+
 def _column(name: str) -> Formula:
     return lambda c: c[name]
 
 
 # In the order of repair: each rule reads only columns that the rules before it have settled.
 RULES = (
+    Rule(
+        "cic.no-pause",
+        "A flow with no pause has no gap over 5 s",
+        (DURATION,),
+        high=lambda c: np.where(c["Idle Max"] > 0, np.inf, IDLE_AFTER * (_packets(c, "Flow") - 1)),
+    ),
+    *map(_one_packet, PACKETS),
     Rule(
         "cic.directions-fit",
         "Neither direction outlasts the flow",

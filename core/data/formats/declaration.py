@@ -87,10 +87,13 @@ def total(whole: str, sent: str, returned: str) -> list[Relation]:
     ]
 
 
-def in_proportion(target: str, formula: str, text: str) -> Relation:
-    """For a column that the row does not settle: it grows as the formula does."""
+def in_proportion(
+    target: str, formula: str, text: str, within: tuple[str, str] = ("0", "inf")
+) -> Relation:
+    """For a column that the row does not settle: it grows as the formula does, `within` bounds."""
     scaled = f"({formula}) * was({{{target}}} / ({formula}))"
-    return relation(f"{{{target}}} = where(was({formula}) > 0, {scaled}, {formula})", text, 1e-5)
+    value = f"where(was({formula}) > 0, {scaled}, {formula})"
+    return relation(f"{{{target}}} = min(max({value}, {within[0]}), {within[1]})", text, 1e-5)
 
 
 def packets_fit(packets: str, size: str) -> list[Relation]:
@@ -113,8 +116,8 @@ def spread_fits(pattern: str, words: Iterable[str], count: str | None = None) ->
     low, high, spread = (f"{{{pattern.replace('*', word)}}}" for word in words)
     text = "A spread is at most the largest value less the smallest"
     found = [
-        relation(f"{low} <= floor({high} - min({spread}, was({spread})))", text),
-        relation(f"{spread} <= {high} - {low}", text),
+        relation(f"{low} <= max(floor({high} - min({spread}, was({spread}))), 0)", text),
+        relation(f"{spread} <= max({high} - {low}, 0)", text),
     ]
     if count is None:
         return found

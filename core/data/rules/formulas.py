@@ -18,7 +18,7 @@ from core.metrics import share
 from core.records import Array
 
 Value = Callable[[Columns], Array]
-_LONGEST = 1000  # characters
+_LONGEST = 2000  # characters
 _TERM = re.compile(r"\bx(\d+)\b")
 _OPERATORS: dict[type, Callable[..., Array]] = {
     ast.Add: np.add,

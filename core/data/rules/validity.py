@@ -12,6 +12,7 @@ from core.data.rules.rulebook import rules_of
 from core.data.schema import Schema
 from core.records import Array
 
+_ROUNDING = 0.01  # a derived value this near its formula follows it, as files round
 OUT_OF_RANGE = "A value is outside its feature's range"
 OFF_GRID = "A count, flag or rate has a value that it cannot take"
 
@@ -72,8 +73,9 @@ class Validity:
             applies = obeyed[rows, None]
             values = raw[:, targets]
             if rule.derives:
-                moved = applies & (low != rule.bounds(before)[0])
-                raw[:, targets] = np.where(moved, low, source[:, targets])
+                was, written = rule.bounds(before)[0], source[:, targets]
+                follows = applies | (np.abs(written - was) < _ROUNDING * np.abs(was))
+                raw[:, targets] = np.where(follows & (low != was), low, written)
             else:
                 slack = rule.leeway(values)
                 outside = applies & ((values < low - slack) | (values > high + slack))
