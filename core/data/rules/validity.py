@@ -12,7 +12,6 @@ from core.data.rules.rulebook import rules_of
 from core.data.schema import Schema
 from core.records import Array
 
-_ROUNDING = 0.01  # a derived value this near its formula follows it, as files round
 OUT_OF_RANGE = "A value is outside its feature's range"
 OFF_GRID = "A count, flag or rate has a value that it cannot take"
 
@@ -21,6 +20,11 @@ def snap(values: Array, steps: Array, how: Callable[[Array], Array] = np.rint) -
     """Move values to multiples of `steps` by `how`; a step of 0 leaves the value alone."""
     per_unit = 1 / np.where(steps > 0, steps, 1.0)  # 0.07 is 7 / 100, but not 7 * 0.01
     return np.where(steps > 0, how(values * per_unit) / per_unit, values)
+
+
+def _near(written: Array, exact: Array) -> Array:
+    """Whether the values are off by no more than a spreadsheet's 6.46E+07."""
+    return np.abs(written - exact) < 0.01 * np.abs(written)
 
 
 class Validity:
@@ -74,11 +78,18 @@ class Validity:
             values = raw[:, targets]
             if rule.derives:
                 was, written = rule.bounds(before)[0], source[:, targets]
-                follows = applies | (np.abs(written - was) < _ROUNDING * np.abs(was))
+                follows = applies | _near(written, was)
                 raw[:, targets] = np.where(follows & (low != was), low, written)
             else:
+                if not applies.all():  # a row that broke one side is still held to the other
+                    written = source[:, targets]
+                    least, most = rule.bounds(before)
+                    spare = rule.leeway(written)
+                    above = (written >= least - spare) | (_near(written, least) & (low != least))
+                    below = (written <= most + spare) | (_near(written, most) & (high != most))
+                    low, high = np.where(above, low, -np.inf), np.where(below, high, np.inf)
                 slack = rule.leeway(values)
-                outside = applies & ((values < low - slack) | (values > high + slack))
+                outside = (values < low - slack) | (values > high + slack)
                 if outside.any():
                     bounded = snap(np.clip(values, low, high), self.schema.steps[targets])
                     raw[:, targets] = np.where(outside, bounded, values)
