@@ -11,8 +11,9 @@ A mistake raises `HardsightError`. What must be known before trusting a result i
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import metadata, util
+from ipaddress import IPv4Network, IPv6Network
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -98,10 +99,14 @@ def fetch_dataset(name: str, on_progress: Callable[[str, float], object] | None 
 
 def add_dataset(
     name: str,
-    flows: Flows,
+    flows: Flows = (),
     *,
-    label: str,
-    benign: object,
+    label: str | None = None,
+    benign: object = (),
+    labelled: Mapping[str, Flows] | None = None,
+    attack_from: str | Iterable[str] | Mapping[str, str | Iterable[str]] = (),
+    rename: Mapping[Any, str] | Iterable[str] = (),
+    roles: Mapping[str, str] | None = None,
     test: Flows = (),
     drop: str | Iterable[str] = (),
     keep: str | Iterable[str] = (),
@@ -110,23 +115,44 @@ def add_dataset(
     decimal: str | None = None,
     replace: bool = False,
 ) -> ImportResult:
-    """Import labelled flows from DataFrames or files, and say what became of them.
+    """Import flows from DataFrames or files, and say what became of them.
 
-    `label` is the column of classes, and `benign` its value for harmless traffic. The test rows are
-    `test`, the latest by `split_time`, whole groups by `split_by`, or else a random fifth. `keep`
-    names columns to use although they look like identifiers or second labels.
+    Labels come from the column `label`; from `labelled`, which maps a label to the files whose
+    every flow has it; or from `attack_from`, the attackers' addresses or networks, alone or by
+    label. `benign` is the label of harmless traffic, or several: `*` stands for any text, and ""
+    is the blank label. `rename` maps labels, or such patterns, to classes.
+
+    `roles` says what a sender can do to a feature: `fixed`, `up`, `down` or `free`. `keep` names
+    columns to use although they look like identifiers or second labels. The test rows are `test`,
+    the latest by `split_time`, whole groups by `split_by`, or else a random fifth.
     """
-    from core.data.importing import drafting, gathering, stored
+    from core.data.importing import addresses, class_map, drafting, gathering, stored
+    from core.data.importing.choices import arrange_sources
 
     folder = stored.free_folder(name, replace)
-    sources = _sources(flows)
     tests = _sources(test)
-    if not sources:
-        raise HardsightError("Give at least one DataFrame or file of flows.")
+    by_label = {str(each): _sources(own) for each, own in (labelled or {}).items()}
+    sources, file_labels = arrange_sources(_sources(flows), by_label, tests)
+    if isinstance(attack_from, Mapping):
+        attack_from = [f"{key}={one}" for key, own in attack_from.items() for one in _texts(own)]
+    if isinstance(rename, Mapping):
+        renames = {str(old): str(new) for old, new in rename.items()}
+    else:
+        renames = class_map.parse_renames(_names(rename))
     choices = drafting.Choices(
-        label, str(benign), _names(drop), _names(keep), split_time, split_by, len(tests)
+        label=label,
+        benign=_texts(benign),
+        drop=_names(drop),
+        keep=_names(keep),
+        split_time=split_time,
+        split_by=split_by,
+        test_files=len(tests),
+        file_labels=file_labels,
+        attackers=addresses.parse_attackers(_texts(attack_from)),
+        renames=renames,
+        roles=dict(roles or {}),
     )
-    draft = drafting.make_draft(name, gathering.gather([*sources, *tests], decimal), choices)
+    draft = drafting.make_draft(name, gathering.gather(sources, decimal), choices)
     return ImportResult.of(stored.save_imported(draft, None, replace), folder / stored.SCHEMA)
 
 
@@ -432,6 +458,13 @@ class Study:
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    """One value or several, each as a file would spell it. An IP network counts as one."""
+    is_one = isinstance(given, str | IPv4Network | IPv6Network)
+    values = given if isinstance(given, Iterable) and not is_one else [given]
+    return tuple(str(value) for value in values)
 
 
 def _sources(given: Any) -> list[Any]:

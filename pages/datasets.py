@@ -20,8 +20,8 @@ name, tab = tabs({"about": "This dataset", **({} if sharing.is_shared() else own
 with tab:
     if name == "add":
         answer.markdown(
-            "Bring labelled flows from your own sensor. Identifiers and second labels are left "
-            "out, and you see everything before it is saved."
+            "Bring flows from your own sensor, labelled by a column, by file or by the attacker's "
+            "address. You see everything before it is saved."
         )
         uploads.import_form()
     elif name == "score":

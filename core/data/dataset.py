@@ -28,6 +28,16 @@ class Flows(Record):
 
 
 @dataclass(frozen=True)
+class ClassMap(Record):
+    """How an import's labels became its classes, so that later files are read the same way."""
+
+    classes: dict[str, str] = field(default_factory=dict)  # each label that it had -> class
+    wildcards: dict[str, str] = field(default_factory=dict)  # pattern -> class; the first that fits
+    attackers: dict[str, str] = field(default_factory=dict)  # address or network -> label
+    address_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class About(Record):
     name: str
     title: str
@@ -47,6 +57,7 @@ class About(Record):
     )
     subtypes: tuple[str, ...] = ()  # finer labels than the classes, such as attack names
     reference_counts: tuple[int, ...] = ()  # class counts of the population it was drawn from
+    class_map: ClassMap = field(default_factory=ClassMap)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pandas as pd
 import streamlit as st
 
-from core.data.importing import drafting as importing
+from core.data.dataset import About
+from core.data.importing.drafting import make_draft
 from core.data.importing.gathering import Gathered, gather
+from core.data.importing.labelling import row_labels
 from core.data.importing.stored import save_imported
-from core.data.roles import MOVES
-from core.data.schema import Feature, Schema
+from core.data.roles import format_title
 from core.studies.grids import BUDGETS
 from core.studies.live.score_file import score_file
 from core.studies.live.tally import Tally
@@ -25,7 +25,9 @@ from core.studies.store import Study
 from dashboard import sharing, words
 from dashboard.figures import datasets as figures
 from dashboard.widgets import view
+from dashboard.widgets.label_form import class_choices, label_choices, upload_field
 from dashboard.widgets.page import choice, controls, md, regime_choice, show, warn
+from dashboard.widgets.schema_editor import schema_editor
 from dashboard.widgets.selection import select
 
 T = TypeVar("T")
@@ -36,12 +38,11 @@ _SPLITS = {
     "time": "The latest fifth",
     "group": "Whole hosts or other groups",
 }
-_KINDS = ("continuous", "integer", "binary", "categorical")
 
 
 def import_form() -> None:
     sharing.require_owner()
-    files = _uploads("Labelled flows", "_import_files", _FORMATS, several=True)
+    files = _uploads("Flows to import", "_import_files", _FORMATS, several=True)
     if not files:
         st.caption(f"{_FORMATS} For files past 1 GB, use `hardsight data add`.")
         return
@@ -49,7 +50,7 @@ def import_form() -> None:
     with controls():
         first_name = re.sub(r"[^a-z0-9]+", "-", files[0].name.split(".")[0].lower()).strip("-")[:40]
         name = st.text_input(
-            "Name", first_name or "my-flows", width=220, **_field("name", upload)
+            "Name", first_name or "my-flows", width=220, **upload_field("name", upload)
         ).strip()
         with st.popover("Split and format", icon=":material/tune:"):
             decimal = _decimal_choice(upload)
@@ -60,62 +61,60 @@ def import_form() -> None:
             )
             columns = list(found.columns)
             how = st.radio(
-                "Test on", list(_SPLITS), format_func=_SPLITS.__getitem__, **_field("split", upload)
+                "Test on",
+                list(_SPLITS),
+                format_func=_SPLITS.__getitem__,
+                **upload_field("split", upload),
             )
             by = None
             if how != "random":
-                by = st.selectbox("By the column", columns, None, **_field(how, upload))
-            keep = st.multiselect(
-                "Use despite their look",
-                columns,
-                help="Columns that were left out as identifiers or second labels.",
-                **_field("keep", upload),
-            )
-        guess = importing.likely_label(found)
-        label = st.selectbox(
-            "Label column",
-            columns,
-            columns.index(guess) if guess else None,
-            width=220,
-            **_field("label", upload),
-        )
-        classes = importing.labels_of(found, label)[0] if label else []
-        guess = importing.likely_benign(classes)
-        benign = st.selectbox(
-            "Benign class",
-            classes,
-            classes.index(guess) if guess else 0 if len(classes) == 1 else None,
-            width=220,
-            **_field(f"benign-{label}", upload),
-        )
-    if label is None or benign is None:
-        st.info("Choose the column that holds the class, and the class of harmless traffic.")
-        return
+                by = st.selectbox("By the column", columns, None, **upload_field(how, upload))
+        choices = label_choices(found, [file.name for file in files], upload)
     if how != "random" and by is None:
         st.info(f'Under "Split and format", choose the column for "{_SPLITS[how]}".')
         return
-    choices = importing.Choices(
-        label,
-        benign,
+    if not (choices.label or choices.attackers or len(choices.file_labels) == len(files)):
+        st.info(
+            'Choose the column that holds the labels. If there is none, use "Label by file or '
+            'address".'
+        )
+        return
+    given = _kept("_labels", (found, choices), lambda: row_labels(found, choices))
+    with controls():
+        choices = class_choices(given, choices, upload)
+        keep = st.multiselect(
+            "Bring back left-out columns",
+            columns,
+            help="Use these, although they look like identifiers or second labels.",
+            width=300,
+            **upload_field("keep", upload),
+        )
+    if not choices.benign and not given.unnamed:
+        st.info("Choose the labels of harmless traffic.")
+        return
+    choices = replace(
+        choices,
         keep=tuple(keep),
         split_time=by if how == "time" else None,
         split_by=by if how == "group" else None,
     )
-    draft = _kept("_draft", (found, choices), lambda: importing.make_draft(name, found, choices))
-    schema = _schema_editor(draft.schema, upload)
+    draft = _kept("_draft", (found, choices), lambda: make_draft(name, found, choices))
+    st.markdown(md(_recognised(draft.about)))
+    schema = schema_editor(draft.schema, upload)
     facts = _kept(
         "_preview", (draft, schema), lambda: DatasetFacts.of_dataset(draft.dataset(schema))
     )
     warn(facts.about.warnings)
     if st.button("Save the dataset", type="primary", icon=":material/save:"):
         save_imported(replace(draft, about=replace(draft.about, name=name, title=name)), schema)
-        for key in ("_import_files", "_gathered", "_draft", "_preview"):
+        for key in ("_import_files", "_gathered", "_labels", "_draft", "_preview"):
             del st.session_state[key]
         select(name)
         view.write({"task": None})
         st.session_state["_saved"] = name
         st.rerun()
     show(figures.classes_chart(facts))
+    show(figures.features_table(facts.schema))
     show(figures.loading_table(facts.about))
 
 
@@ -180,61 +179,16 @@ def _uploads(label: str, key: str, help: str, several: bool = False) -> list[Any
     return files
 
 
-def _field(name: str, upload: str) -> dict[str, Any]:
-    """The arguments of a widget that keeps its value for as long as the upload lasts."""
-    return {"key": f"{name}-{upload}", "persist_state": "session"}
-
-
-def _schema_editor(inferred: Schema, upload: str) -> Schema:
-    """The schema as the user edits it. An edit stays with its feature, whatever else changes."""
-    edits: dict[str, Feature] = st.session_state.setdefault(f"_features-{upload}", {})
-    key = f"features-{upload}-{inferred.digest}"
-    if key not in st.session_state:  # new rows for an open editor would scroll it to the top
-        st.session_state["_editor_rows"] = [
-            _editor_row(edits.get(feature.name, feature)) for feature in inferred.features
-        ]
-    st.caption(
-        "Check each column's kind, and what a realistic attacker can do to it. Double-click a "
-        "cell to change it."
-    )
-    edited = st.data_editor(
-        pd.DataFrame(st.session_state["_editor_rows"]),
-        column_config={
-            "Kind": st.column_config.SelectboxColumn(options=_KINDS, required=True),
-            "An attacker": st.column_config.SelectboxColumn(
-                options=list(MOVES.values()), required=True
-            ),
-        },
-        disabled=["Feature"],
-        hide_index=True,
-        height=min(290, 38 + 35 * len(inferred.features)),
-        key=key,
-    )
-    control_of = {text: name for name, text in MOVES.items()}
-    features = []
-    for feature, row in zip(inferred.features, edited.itertuples(index=False), strict=True):
-        use, _, kind, moves = row
-        changed = replace(feature, modelled=bool(use), kind=kind, control=control_of[moves])  # type: ignore[arg-type]
-        features.append(changed)
-        if changed == feature:
-            edits.pop(feature.name, None)
-        else:
-            edits[feature.name] = changed
-    return replace(inferred, features=tuple(features))
-
-
-def _editor_row(feature: Feature) -> dict[str, object]:
-    return {
-        "Use": feature.modelled,
-        "Feature": feature.name,
-        "Kind": feature.kind,
-        "An attacker": MOVES[feature.control],
-    }
+def _recognised(about: About) -> str:
+    title = format_title(about)
+    text = f"Recognised as {title}." if title else "The format is not one that Hardsight knows."
+    left_out = "; ".join(f"{column} ({why})" for column, why in about.left_out.items())
+    return f"{text} Left out: {left_out}." if left_out else f"{text} No column is left out."
 
 
 def _decimal_choice(upload: str) -> str | None:
     return _DECIMALS[
-        st.selectbox("Decimal mark", list(_DECIMALS), width=150, **_field("decimal", upload))
+        st.selectbox("Decimal mark", list(_DECIMALS), width=150, **upload_field("decimal", upload))
     ]
 
 

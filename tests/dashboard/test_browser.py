@@ -180,6 +180,40 @@ def test_an_import_keeps_its_file_and_its_choices_until_it_is_saved(page, tmp_pa
     assert "The latest fifth of the rows by 'timestamp' is the test set." in saved.about.notes
 
 
+def test_labels_roles_and_left_out_columns_are_chosen_on_the_import_page(page, tmp_path):
+    table = sensor_table()
+    table.loc[table.index % 4 == 0, "label"] = "Normal web"
+    table.to_csv(tmp_path / "own.csv", index=False)
+    with dashboard() as (url, _):
+        page.goto(f"{url}/datasets?task=add")
+        page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")
+        expect(page.get_by_text("src_port (a source port)")).to_be_visible()
+        for control, text in (("Benign labels", "Normal *"), ("Bring back", "src_port")):
+            page.get_by_role("combobox", name=control).fill(text)
+            page.get_by_role("option", name=text).last.click()
+            page.keyboard.press("Escape")
+            settle(page)
+        for popover, control, text in (
+            ("Label by file or address", "Attackers' addresses, one a line", "Insider=192.0.2.7"),
+            ("Rename classes", "Scan", "Probe"),
+        ):
+            click(page, popover)
+            page.get_by_role("textbox", name=control, exact=True).fill(text)
+            page.keyboard.press("Control+Enter")
+            settle(page)
+            close_popover(page)
+        editor = page.get_by_test_id("stDataFrame").first
+        pick_row(page, 2, across=editor.bounding_box()["width"] - 60)
+        page.keyboard.press("Enter")
+        page.get_by_role("option", name="Can lower it").click()
+        settle(page)
+        click(page, "Save the dataset")
+        expect(page.get_by_text("Saved own.")).to_be_visible()
+    saved = load_dataset("own").schema
+    assert saved.classes == ("benign", "Déni de service", "Insider", "Probe")
+    assert "src_port" in saved.names and saved["duration"].control == "down"
+
+
 def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_path):
     image, tag = "![a](http://127.0.0.2:9/a.png) __b__", "</script><img src=x onerror=alert(1)><b>"
     table = sensor_table().rename(columns={"bytes": image}).replace({"label": {"Scan": tag}})

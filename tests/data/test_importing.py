@@ -148,7 +148,7 @@ def test_files_of_one_name_keep_a_checksum_each(tmp_path):
 def test_times_are_ordered_however_they_are_written(add, form):
     times = pd.date_range("2024-03-30", periods=600, freq="2min" if "Y" not in form else "h")
     table = TABLE.assign(timestamp=times.strftime(form), rank=7 * np.arange(600))
-    assert add(table, split_time="timestamp").test.raw[:, -1].min() == 7 * 480
+    assert add(table, split_time="timestamp", keep=("rank",)).test.raw[:, -1].min() == 7 * 480
 
 
 def test_many_categories_are_capped(add):
@@ -227,7 +227,7 @@ def test_a_dataset_is_never_overwritten_unasked(add, tmp_path):
         ("schema.json", '"high": null', '"high": -1', "above its high"),
         ("schema.json", '"benign": "Normal"', '"benign": "x"', r"schema\.json.*benign class"),
         ("about.json", '"citation"', '"cite"', r"about\.json.*'cite'.*citation"),
-        ("about.json", '"format": 1', '"format": 2, "novelty": 0', "Upgrade"),
+        ("about.json", '"format": 2', '"format": 3, "novelty": 0', "Upgrade"),
     ],
 )
 def test_a_slip_in_an_edited_file_is_named(add, artifacts, file, old, new, cause):

@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.data.dataset import About, Dataset, Flows, row_hashes
-from core.data.importing import inference, leaks
+from core.data.importing import inference, own_roles
 from core.data.importing.categories import capped
+from core.data.importing.split_warnings import split_warnings
 from core.data.importing.splitting import split
 from core.data.rules.rulebook import rules_of
 from core.data.schema import Feature, Schema
 from core.errors import HardsightError
 from core.records import Array, Record
-
-_SAMPLE = 50_000
-_NEARLY = 0.97  # one feature's accuracy from which it is said to give the label
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +25,13 @@ class Draft(Record):
     y: Array
     test: Array | None = None  # a mask, where the user chose the test rows
     test_is_given: bool = False  # by a file of its own, which is then kept whole
+    trains_on_huge_groups: bool = False  # False in format 1, whose studies need the split they had
 
     def dataset(self, schema: Schema | None = None) -> Dataset:
         schema, raw = self._under(schema or self.schema)
         groups = row_hashes(schema, raw)
         dropped = dict(self.about.dropped)
-        parts = list(split(groups, self.y, self.test))
+        parts = list(split(groups, self.y, self.test, self.trains_on_huge_groups))
         if self.test is not None and not self.test_is_given:
             seen = np.isin(groups[parts[2]], groups[~self.test])
             parts[2] = parts[2][~seen]
@@ -44,8 +43,11 @@ class Draft(Record):
         _replace_infinities(train, validation, test)
         dataset = Dataset(self.about, schema, train, validation, test)
         overlap = int(np.isin(groups[parts[2]], groups[np.concatenate(parts[:2])]).sum())
-        found = _warnings(dataset, groups, self.y, overlap)
-        warnings = (*self.about.warnings, *found)
+        warnings = (
+            *self.about.warnings,
+            *split_warnings(dataset, groups, self.y, overlap),
+            *own_roles.idle_roles(schema, self.schema),
+        )
         return replace(dataset, about=replace(self.about, dropped=dropped, warnings=warnings))
 
     def _under(self, schema: Schema) -> tuple[Schema, Array]:
@@ -75,6 +77,8 @@ class Draft(Record):
         schema = replace(schema, features=tuple(features))
         if raw is not self.raw:  # a rule on a column that is now a category no longer holds
             schema = inference.with_rules_that_hold(schema, raw)
+        if [f.control for f in features] != [f.control for f in self.schema.features]:
+            schema = own_roles.with_roles_known(schema)
         rules_of(schema)
         return schema, raw
 
@@ -140,40 +144,3 @@ def _replace_infinities(train: Flows, *others: Flows) -> None:
         )
         for flows in (train, *others):
             flows.raw[:, index] = np.nan_to_num(flows.raw[:, index], **ends)
-
-
-def _warnings(dataset: Dataset, groups: Array, y: Array, overlap: int) -> list[str]:
-    schema = dataset.schema
-    found = []
-    for side, counts in dataset.class_counts().items():
-        if absent := [
-            name for name, count in zip(schema.classes, counts, strict=True) if not count
-        ]:
-            found.append(
-                f"No {side} rows of: {', '.join(absent)}. "
-                "Too few distinct rows, or the chosen split has none there."
-            )
-    _, first, member = np.unique(groups, return_index=True, return_inverse=True)
-    if twins := int(np.isin(member, member[y != y[first][member]]).sum()):
-        found.append(
-            f"{twins:,} rows have an identical twin with another label, "
-            "so no model can get them all right."
-        )
-    if overlap:
-        found.append(
-            f"{overlap:,} rows of the test file also occur in training, which flatters the scores."
-        )
-    sample = dataset.train[np.random.RandomState(0).permutation(len(dataset.train))[:_SAMPLE]]
-    commonest = np.bincount(sample.y).max() / len(sample)
-    powers = {
-        f.name: leaks.predictive_power(sample.raw[:, i], sample.y)
-        for i, f in enumerate(schema.features)
-        if f.modelled
-    }
-    best = max(powers, key=lambda name: powers[name])
-    if powers[best] >= _NEARLY and 1 - powers[best] < (1 - commonest) / 4:
-        found.append(
-            f"'{best}' alone gives the label of {powers[best]:.1%} of rows. "
-            "A model may learn little else."
-        )
-    return found

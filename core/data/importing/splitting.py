@@ -6,17 +6,20 @@ from core.data.splits import VALIDATION_SHARE
 from core.records import Array
 
 TEST_SHARE = 0.2
+_NEVER_HUGE = 5  # identical rows
 
 
-def held_out(groups: Array, y: Array, share: float) -> Array:
+def held_out(groups: Array, y: Array, share: float, spare_huge: bool = False) -> Array:
     """Mark about `share` of each class, whole groups of identical rows at a time.
 
     `groups` are hashes, so their order is as good as random. A class with two groups or more
-    ends up on both sides, and a group too large for the marked side stays unmarked.
+    ends up on both sides, and a group too large for the marked side stays unmarked if a smaller
+    one can be had. With `spare_huge`, one of over twice that side's share of any class stays
+    unmarked even so, unless nothing at all would be marked.
     """
     distinct, member = np.unique(groups, return_inverse=True)
     marked = np.zeros(len(distinct), bool)
-    decided = np.zeros(len(distinct), bool)
+    decided = _huge_groups(member, y, share) if spare_huge else np.zeros(len(distinct), bool)
     labels, counts = np.unique(y, return_counts=True)
     for label in labels[np.argsort(counts, kind="stable")]:  # rare classes choose first
         own, sizes = np.unique(member[y == label], return_counts=True)
@@ -36,15 +39,29 @@ def held_out(groups: Array, y: Array, share: float) -> Array:
         if not len(chosen) and not has_marked and len(free):
             chosen = free[[sizes.argmin()]]
         marked[chosen] = True
+    if spare_huge and not marked.any():
+        return held_out(groups, y, share)
     return marked[member]
 
 
-def split(groups: Array, y: Array, test: Array | None) -> tuple[Array, Array, Array]:
+def _huge_groups(member: Array, y: Array, share: float) -> Array:
+    huge = np.zeros(member.max(initial=-1) + 1, bool)
+    for label in np.unique(y):
+        own, sizes = np.unique(member[y == label], return_counts=True)
+        huge[own[sizes > max(_NEVER_HUGE, 2 * share * sizes.sum())]] = True
+    return huge
+
+
+def split(
+    groups: Array, y: Array, test: Array | None, spare_huge: bool = False
+) -> tuple[Array, Array, Array]:
     """Positions of the training, validation and test rows. `test` is a mask, if already chosen."""
-    test = held_out(groups, y, TEST_SHARE) if test is None else test
+    test = held_out(groups, y, TEST_SHARE, spare_huge) if test is None else test
     rest = np.flatnonzero(~test)
     # Other bits of the hash, so that validation does not just take the groups after the test's.
-    validation = held_out(groups[rest] * np.uint64(0x9E3779B97F4A7C15), y[rest], VALIDATION_SHARE)
+    validation = held_out(
+        groups[rest] * np.uint64(0x9E3779B97F4A7C15), y[rest], VALIDATION_SHARE, spare_huge
+    )
     return rest[~validation], rest[validation], np.flatnonzero(test)
 
 

@@ -16,7 +16,7 @@ from core.records import Record
 if TYPE_CHECKING:
     from core.data.importing.draft import Draft
 
-FORMAT = 1
+FORMAT = 2
 SCHEMA = "schema.json"
 _ABOUT = "about.json"
 _ROWS = "rows.npz"

@@ -22,7 +22,7 @@ def split_frame(lab: Lab, split: str) -> pd.DataFrame:
     """A split's flows in raw units, with their label. The index is their position in the split."""
     flows = choose(lab.dataset.splits, split, "split")
     frame = to_frame(lab.study.schema, flows.raw)
-    column = lab.study.manifest.about.label if "label" in frame else "label"
+    column = (lab.study.manifest.about.label or "class") if "label" in frame else "label"
     frame[free_name(column, frame)] = np.array(lab.study.schema.classes)[flows.y]
     return frame
 
@@ -34,7 +34,7 @@ def read_flows(study: Study, frame: pd.DataFrame) -> Flows:
     with reading(frame):
         [table] = open_tables(frame)
         matcher = Matcher(study.encoder, table)
-        labels = Labels(study, table)
+        labels = Labels(study, table, classes_first=True)
         for parse in table.parts:
             chunk = parse()
             matched = matcher.match(chunk)
