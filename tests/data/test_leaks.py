@@ -24,14 +24,13 @@ PORT = RANDOM.integers(32768, 61000, ROWS)
 
 LEAKS = {
     "offset": OFFSET,
-    "offset of several captures": np.tile(OFFSET[:100], 6),
+    "offset of several captures": (OFFSET.reshape(6, 100) - OFFSET[::100, None]).ravel(),
     "offset in whole seconds": np.round(OFFSET / 20),
     "start of flows in the order of their ends": OFFSET - RANDOM.exponential(6, ROWS),
     "epoch with odd cells": np.where(np.arange(ROWS) % 30, EPOCH, EPOCH // 10),
     "epoch that is 0 for one-way flows": np.where(SOME, EPOCH // 1000, 0),
     "shuffled row number": RANDOM.permutation(ROWS),
     "source port": RANDOM.integers(1024, 65536, ROWS),
-    "source port beside a flood's": np.where(HOST == 1, PORT, 123),
     "addresses and host names": np.where(SOME, [f"192.0.2.{n}" for n in HOST], "GATEWAY"),
     "masked address": [f"1000{n}_35" for n in HOST],
     "address as a number": 0xC0000200 + HOST,

@@ -12,7 +12,7 @@ from core.data.importing.class_map import listed
 from core.data.importing.draft import Draft
 from core.data.importing.features import feature_columns, read_feature, redundant
 from core.data.importing.gathering import Column, Gathered
-from core.data.importing.labelling import RowClasses, row_classes, row_labels
+from core.data.importing.labelling import RowClasses, one_class_message, row_classes, row_labels
 from core.data.importing.second_labels import Truth
 from core.data.importing.times import time_order
 from core.data.schema import Feature, Schema
@@ -124,10 +124,7 @@ def _remaining_classes(
     present = np.flatnonzero(np.bincount(y))
     classes = [labelled.classes[index] for index in present]
     if len(classes) < 2:
-        one_class = (
-            f"Every row of {source} is of one class, {classes[0]}, and training takes at least "
-            "two. The file can still be scored."
-        )
+        one_class = one_class_message(source, classes[0])
         raise HardsightError(" ".join([*lost.values(), one_class]))
     if present[0] != 0:
         raise HardsightError(" ".join([*lost.values(), "Training takes benign flows."]))

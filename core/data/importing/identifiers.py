@@ -11,6 +11,7 @@ from core.records import Array
 
 _SAMPLE = 4000
 _ENOUGH = 20  # values, to judge how they behave
+_WINDOW = 1000  # more connections than a count of recent ones reaches
 _ADDRESS = re.compile(
     r"(.*[^\w./])?(\d{1,3}\.){3}\d{1,3}(\W.*)?"  # alone, with a port, or in a flow's key
     r"|\[?(([0-9a-f]{0,4}:){3,7}|([0-9a-f]{0,4}:)+:)[0-9a-f]{0,4}(\W.*)?"  # IPv6 or MAC
@@ -19,7 +20,8 @@ _ADDRESS = re.compile(
     r"|\d+_\d+"  # masked as network_host
 )
 _TIMESTAMP = re.compile(
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ t,]+\d{1,2}:\d\d.*)?|[0-2]?\d(:[0-5]\d){2}(\.\d+)?( ?[ap]m)?"
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ t,]+\d{1,2}:\d\d.*)?"
+    r"|[0-2]?\d(:[0-5]\d){2}(\.\d+)?( ?[ap]m)?"
 )
 _PRIVATE_NETWORKS = ((0x0A000000, 2**24), (0xAC100000, 2**20), (0xC0A80000, 2**16))  # start, size
 _YEAR_1998 = 9e8
@@ -38,7 +40,7 @@ def identifier(column: Column) -> str | None:
     values = column.numbers()
     first = _finite(values[: 5 * _SAMPLE])
     spread = _finite(values[:: 1 + len(values) // _SAMPLE])
-    if len(first) >= _ENOUGH and (np.diff(first) == 1).mean() > 0.95:
+    if len(first) >= _ENOUGH and (np.diff(first) == 1).mean() > 0.95 and _keeps_rising(first):
         return "an id"
     if _is_epoch_time(spread):
         return "a timestamp"
@@ -99,9 +101,11 @@ def _keeps_rising(values: Array) -> bool:
     connections also rise, but through the same values again and again."""
     steps = np.diff(values)
     steps = steps[steps != 0]
-    if len(steps) < _ENOUGH:
+    if len(steps) < _ENOUGH - 1:
         return False
-    return bool(np.mean(steps > 0) >= 0.95 and len(np.unique(values)) >= len(steps) / 2)
+    return bool(
+        np.mean(steps > 0) >= 0.95 and len(np.unique(values)) >= min(len(steps) / 2, _WINDOW)
+    )
 
 
 def _follows_row_order(values: Array) -> bool:
@@ -119,10 +123,9 @@ def _is_source_port(values: Array) -> bool:
     if len(values) < _ENOUGH or (values % 1).any() or values.min() < 0 or values.max() > 65535:
         return False
     upper = values[values >= 32768]
-    drawn = len(np.unique(upper))
-    fills_rows = np.mean(values >= 1024) >= 0.6 and len(upper) >= len(values) / 4
-    fills_values = drawn >= max(_ENOUGH, 0.6 * len(np.unique(values)))  # beside a flood's one port
-    return bool((fills_rows or fills_values) and drawn >= len(upper) / 2)
+    if np.mean(values >= 1024) < 0.6 or len(upper) < len(values) / 4:
+        return False
+    return len(np.unique(upper)) >= len(upper) / 2
 
 
 def _never_repeats(values: Array) -> bool:

@@ -82,12 +82,16 @@ def row_classes(given: RowLabels, choices: Choices) -> RowClasses:
     benign = choices.benign_labels
     if given.unnamed in given.labels:
         benign = (*benign, given.unnamed)
+    if given.labels != [EMPTY] and len(given.labels) == 1:
+        raise HardsightError(one_class_message(given.source, given.labels[0]))
     if not benign:
         raise HardsightError("Say which labels are benign.", options=("benign",))
+    source = f"The column {given.source}" if given.column else "The data"
+    if not choices.renames and "*" not in "".join(benign):  # likely the wrong column
+        limits.check(len(given.labels) - len(benign), limits.CLASSES, "classes", source)
     class_map, benign_class = make_class_map(given.labels, benign, choices.renames, given.source)
     attacks = sorted(set(class_map.classes.values()) - {benign_class}, key=label_key)
     classes = [benign_class, *attacks]
-    source = f"The column {given.source}" if given.column else "The data"
     limits.check(len(classes), limits.CLASSES, "classes", source)
     positions = {label: classes.index(name) for label, name in class_map.classes.items()}
     y = np.array([positions.get(label, -1) for label in given.labels], np.int32)[given.codes]
@@ -95,6 +99,13 @@ def row_classes(given: RowLabels, choices: Choices) -> RowClasses:
         class_map, attackers=choices.attackers, address_columns=given.address_columns
     )
     return RowClasses(classes, y, class_map)
+
+
+def one_class_message(source: str, name: str) -> str:
+    return (
+        f"Every row of {source} is of one class, {name}, and training takes at least two. "
+        "The file can still be scored."
+    )
 
 
 def _label_column(found: Gathered, name: str | None) -> Column | None:

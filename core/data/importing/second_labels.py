@@ -51,7 +51,7 @@ def one_hot_copies(binary: Mapping[str, Array], truth: Truth) -> set[str]:
             if labels.min() == labels.max() and len(labels) == sizes[labels[0]]:
                 indicators[name] = labels[0]
     # A real flag may mark one class exactly. Here nearly every class has a flag of its own.
-    if len(set(indicators.values())) >= max(2, np.count_nonzero(sizes) - 1):
+    if len(set(indicators.values())) >= max(2, int(np.count_nonzero(sizes)) - 1):
         copies |= set(indicators)
     return copies
 
