@@ -203,9 +203,12 @@ def test_labels_roles_and_left_out_columns_are_chosen_on_the_import_page(page, t
             settle(page)
             close_popover(page)
         editor = page.get_by_test_id("stDataFrame").first
-        pick_row(page, 2, across=editor.bounding_box()["width"] - 60)
-        page.keyboard.press("Enter")
-        page.get_by_role("option", name="Can lower it").click()
+        editor.scroll_into_view_if_needed()
+        role = {"x": editor.bounding_box()["width"] - 120, "y": 118}  # of the third feature
+        editor.hover(position=role)
+        settle(page)
+        editor.dblclick(position=role, delay=50)
+        page.get_by_role("option", name="Can lower it").click(timeout=15_000)
         settle(page)
         click(page, "Save the dataset")
         expect(page.get_by_text("Saved own.")).to_be_visible()

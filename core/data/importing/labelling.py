@@ -14,7 +14,7 @@ from core.data.reading.cells import EMPTY
 from core.errors import HardsightError
 from core.records import Array
 
-_USUALLY_BENIGN = ("benign", "normal", "legitimate", "0", "false", "-", EMPTY)
+_USUALLY_BENIGN = ("benign", "normal", "legitimate", "0", "false", "-")
 _MOST_LABELS = 100 * limits.CLASSES  # before any are merged
 
 
