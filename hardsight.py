@@ -113,6 +113,7 @@ def add_dataset(
     split_time: str | None = None,
     split_by: str | None = None,
     decimal: str | None = None,
+    columns: Iterable[str] = (),
     replace: bool = False,
 ) -> ImportResult:
     """Import flows from DataFrames or files, and say what became of them.
@@ -124,7 +125,8 @@ def add_dataset(
 
     `roles` says what a sender can do to a feature: `fixed`, `up`, `down` or `free`. `keep` names
     columns to use although they look like identifiers or second labels. The test rows are `test`,
-    the latest by `split_time`, whole groups by `split_by`, or else a random fifth.
+    the latest by `split_time`, whole groups by `split_by`, or else a random fifth. `columns` are
+    the names for files without a header.
     """
     from core.data.importing import addresses, class_map, drafting, gathering, stored
     from core.data.importing.choices import arrange_sources
@@ -152,7 +154,8 @@ def add_dataset(
         renames=renames,
         roles=dict(roles or {}),
     )
-    draft = drafting.make_draft(name, gathering.gather(sources, decimal), choices)
+    found = gathering.gather(sources, decimal, _column_names(columns))
+    draft = drafting.make_draft(name, found, choices)
     return ImportResult.of(stored.save_imported(draft, None, replace), folder / stored.SCHEMA)
 
 
@@ -413,13 +416,26 @@ class Study:
         *,
         budget: float | None = None,
         decimal: str | None = None,
+        columns: Iterable[str] = (),
         model_seed: int = 0,
     ) -> ScoreResult:
-        """As `score`, from a file of any size to the CSV file `out`."""
+        """As `score`, from a file of any size to the CSV file `out`.
+
+        `columns` are the names for a file without a header.
+        """
         from core.studies.live.score_file import score_file
 
         stored = self._stored
-        tally = score_file(stored, regime, Path(path), Path(out), budget, decimal, model_seed)
+        tally = score_file(
+            stored,
+            regime,
+            Path(path),
+            Path(out),
+            budget,
+            decimal,
+            model_seed,
+            _column_names(columns),
+        )
         return tally.summary(stored)
 
     def add_regime(
@@ -458,6 +474,12 @@ class Study:
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _column_names(given: str | Iterable[str]) -> list[str] | None:
+    """Names, or one text of them with commas between."""
+    names = given.split(",") if given and isinstance(given, str) else given
+    return [name.strip() for name in names] or None
 
 
 def _texts(given: object) -> tuple[str, ...]:

@@ -45,7 +45,8 @@ def fetch(name: Annotated[str, Argument(help="A built-in dataset.")]) -> None:
 def add(
     name: Annotated[str, Argument(help="What to call the dataset.")],
     files: Annotated[
-        list[Path] | None, Argument(help="CSV, TSV, gzip, zip, Parquet, Excel, ARFF or Zeek.")
+        list[Path] | None,
+        Argument(help="CSV, TSV, gzip, zip, Parquet, Excel, ARFF, Zeek, Suricata or pcap."),
     ] = None,
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that holds the labels.")
@@ -89,6 +90,14 @@ def add(
         str | None, Option(metavar="COLUMN", help="Keep each value on one side.")
     ] = None,
     decimal: Decimal = None,
+    columns: Annotated[
+        str,
+        Option(
+            metavar="A,B,...",
+            help="The columns' names, for files without a header.",
+            show_default=False,
+        ),
+    ] = "",
     replace: Annotated[bool, Option("--replace", help="Replace a dataset of this name.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -108,6 +117,7 @@ def add(
         split_time=split_time,
         split_by=split_by,
         decimal=decimal,
+        columns=columns,
         replace=replace,
     )
     (print_result if as_json else _print_import)(found)

@@ -31,7 +31,7 @@ from dashboard.widgets.schema_editor import schema_editor
 from dashboard.widgets.selection import select
 
 T = TypeVar("T")
-_FORMATS = "CSV, TSV, gzip, zip, Parquet, Excel, ARFF, Zeek conn.log, or NSL-KDD without a header."
+_FORMATS = "CSV, TSV, gzip, zip, Parquet, Excel, ARFF, Zeek or Suricata logs, or a capture."
 _DECIMALS = {"Automatic": None, "Point": ".", "Comma": ","}
 _SPLITS = {
     "random": "A random fifth",
@@ -54,10 +54,11 @@ def import_form() -> None:
         ).strip()
         with st.popover("Split and format", icon=":material/tune:"):
             decimal = _decimal_choice(upload)
+            header = _header_choice(upload)
             found = _kept(
                 "_gathered",
-                ([file.file_id for file in files], decimal),
-                lambda: _gathered(files, decimal),
+                ([file.file_id for file in files], decimal, header),
+                lambda: _gathered(files, decimal, header),
             )
             columns = list(found.columns)
             how = st.radio(
@@ -130,8 +131,11 @@ def score_form(study: Study) -> None:
             return
         [file] = files
         decimal = _decimal_choice(file.file_id)
-    asked = (study, file.file_id, regime, budget, decimal)
-    tally, scored = _kept("_scored", asked, lambda: _scored(study, regime, file, budget, decimal))
+        header = _header_choice(file.file_id)
+    asked = (study, file.file_id, regime, budget, decimal, header)
+    tally, scored = _kept(
+        "_scored", asked, lambda: _scored(study, regime, file, budget, decimal, header)
+    )
     summary = tally.summary(study)
     warn(summary.warnings)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -192,17 +196,33 @@ def _decimal_choice(upload: str) -> str | None:
     ]
 
 
-def _gathered(files: Sequence[Any], decimal: str | None) -> Gathered:
+def _header_choice(upload: str) -> list[str] | None:
+    text = st.text_input(
+        "Column names",
+        help="For a file without a header, with commas between.",
+        width=300,
+        **upload_field("header", upload),
+    )
+    return [name.strip() for name in text.split(",")] if text.strip() else None
+
+
+def _gathered(files: Sequence[Any], decimal: str | None, header: list[str] | None) -> Gathered:
     with _on_disk(files) as paths:
-        return gather(paths, decimal)
+        return gather(paths, decimal, header)
 
 
 def _scored(
-    study: Study, regime: str, file: Any, budget: float | None, decimal: str | None
+    study: Study,
+    regime: str,
+    file: Any,
+    budget: float | None,
+    decimal: str | None,
+    header: list[str] | None,
 ) -> tuple[Tally, bytes]:
     with _on_disk([file]) as [path]:
         out = path.parent.with_name("scored.csv")
-        return score_file(study, regime, path, out, budget, decimal), out.read_bytes()
+        tally = score_file(study, regime, path, out, budget, decimal, columns=header)
+        return tally, out.read_bytes()
 
 
 @contextmanager

@@ -215,6 +215,7 @@ def test_labels_roles_and_left_out_columns_are_chosen_on_the_import_page(page, t
     saved = load_dataset("own").schema
     assert saved.classes == ("benign", "Déni de service", "Insider", "Probe")
     assert "src_port" in saved.names and saved["duration"].control == "down"
+    assert saved.roles_known
 
 
 def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_path):

@@ -74,8 +74,25 @@ def test_a_file_has_one_label_also_as_the_test_file():
 
 def test_a_files_label_comes_before_its_column():
     flows = labelled("ok", "Scan")
-    result = add(flows[:400], labelled={"Worm": flows[400:]}, label="label", benign="ok")
+    by_label = {"Worm": [flows[400:500], FLOWS[500:]]}
+    result = add(flows[:400], labelled=by_label, label="label", benign="ok")
     assert totals(result) == {"ok": 200, "Scan": 200, "Worm": 200}
+
+
+def test_files_may_lack_only_columns_that_are_not_used():
+    flows = labelled("ok", "Scan", "")
+    choices = {"label": "label", "benign": ["ok", ""]}
+    assert "src_port" in add([flows, flows.drop(columns="src_port")], **choices).left_out
+    for column, cause in (("bytes", "lacks columns.*bytes"), ("label", "no labels in 'label'")):
+        with pytest.raises(HardsightError, match=cause):
+            add([flows, flows.drop(columns=column)], **choices)
+
+
+def test_a_file_without_a_header_imports_under_the_given_names(tmp_path):
+    flows = labelled("ok", "Scan")
+    flows.to_csv(tmp_path / "own.csv", index=False, header=False)
+    result = add(tmp_path / "own.csv", label="label", benign="ok", columns=",".join(flows))
+    assert totals(result) == {"ok": 300, "Scan": 300}
 
 
 @pytest.mark.parametrize("columns", [("src_ip", "dst_ip"), ("a", "b")])
@@ -125,6 +142,7 @@ def test_a_role_is_stored_and_one_that_changes_nothing_is_warned_of():
     roles = {"BYTES": "down", "proto": "free"}
     result = add(labelled("ok", "Scan"), label="label", benign="ok", roles=roles)
     assert load_dataset("own").schema["bytes"].control == "down"
+    assert load_dataset("own").schema.roles_known
     assert result.roles["bytes"] == "Can lower it"
     assert sum("'proto' is a category" in warning for warning in result.warnings) == 1
 

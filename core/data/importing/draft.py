@@ -78,7 +78,7 @@ class Draft(Record):
         if raw is not self.raw:  # a rule on a column that is now a category no longer holds
             schema = inference.with_rules_that_hold(schema, raw)
         if [f.control for f in features] != [f.control for f in self.schema.features]:
-            schema = own_roles.with_roles_known(schema)
+            schema = replace(schema, roles_known=True)
         rules_of(schema)
         return schema, raw
 

@@ -11,7 +11,7 @@ from core.data.importing.choices import Choices, column_named
 from core.data.importing.class_map import listed
 from core.data.importing.draft import Draft
 from core.data.importing.features import feature_columns, read_feature, redundant
-from core.data.importing.gathering import Column, Gathered
+from core.data.importing.gathering import Column, Gathered, check_complete
 from core.data.importing.labelling import RowClasses, one_class_message, row_classes, row_labels
 from core.data.importing.second_labels import Truth
 from core.data.importing.times import time_order
@@ -30,6 +30,7 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
     given = row_labels(found, choices)
     labelled = row_classes(given, choices)
     columns, left_out = feature_columns(found, given.column, choices)
+    check_complete(found, [column.name for column in columns])
     rows, dropped = _usable_rows(found, columns, labelled.y)
     lost = _lost_classes(labelled, rows, dropped)
     classes, y = _remaining_classes(labelled, rows, lost, given.source)
@@ -38,6 +39,7 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
         {
             "Repeated header lines skipped": found.repeated_headers,
             "Repeated column names numbered": len(found.repeated_names),
+            "Events that are not flows skipped": found.skipped_events.total(),
         }
     )
     features, raw = _read_features(columns, rows, test, repairs)
@@ -175,6 +177,7 @@ def _chosen_test(found: Gathered, choices: Choices, rows: Array) -> Array | None
     if name is None:
         return None
     column = column_named(found, name)
+    check_complete(found, [column.name])
     values = time_order(column)[rows] if choices.split_time else column.categories()[1][rows]
     if np.isnan(values).any() or values.min() == values.max():
         raise HardsightError(

@@ -8,7 +8,7 @@ from core.data.dataset import ClassMap
 from core.data.importing import addresses
 from core.data.importing.choices import Choices, column_named
 from core.data.importing.class_map import BENIGN, label_key, make_class_map
-from core.data.importing.gathering import Column, Gathered
+from core.data.importing.gathering import Column, Gathered, check_complete
 from core.data.reading import limits, names, usual_names
 from core.data.reading.cells import EMPTY
 from core.errors import HardsightError
@@ -67,7 +67,10 @@ def row_labels(found: Gathered, choices: Choices) -> RowLabels:
         codes[starts[file] : starts[file + 1]] = _position(labels, label)
     ends = _address_columns(found) if choices.attackers else []
     if ends:
+        check_complete(found, [end.name for end in ends])
         _label_attackers(ends, choices.attackers, labels, codes)
+    if column and column.name in found.lacking and EMPTY in labels:
+        _check_files_have_labels(found, column, codes == labels.index(EMPTY))
     used = np.flatnonzero(np.bincount(codes))
     return RowLabels(
         labels=[labels[index] for index in used],
@@ -114,6 +117,16 @@ def _label_column(found: Gathered, name: str | None) -> Column | None:
     if found.headerless and not names.find(name, list(found.columns)):
         name = "label" if usual_names.LABEL.fullmatch(names.key(name)) else name
     return column_named(found, name)
+
+
+def _check_files_have_labels(found: Gathered, column: Column, blank: Array) -> None:
+    """A file without the label column would lose all its rows, or pass for benign."""
+    for name, own in zip(found.checksums, np.split(blank, found.ends[:-1]), strict=True):
+        if own.all():
+            raise HardsightError(
+                f"{name} has no labels in '{column.name}'. Add them, or give the file one label.",
+                options=("labelled",),
+            )
 
 
 def _unnamed_label(found: Gathered, choices: Choices) -> str | None:

@@ -1,8 +1,8 @@
 """The roles that a user gives to features."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
-from typing import Any, cast, get_args
+from dataclasses import replace
+from typing import cast, get_args
 
 from core.data.reading import names
 from core.data.roles import derived_features
@@ -24,13 +24,7 @@ def with_roles(schema: Schema, roles: Mapping[str, str], left_out: Mapping[str, 
             )
         index = schema.position[_feature_named(column, schema, left_out)]
         features[index] = replace(features[index], control=cast(Control, role))
-    return with_roles_known(replace(schema, features=tuple(features)))
-
-
-def with_roles_known(schema: Schema) -> Schema:
-    """The schema, marked as one whose roles are more than a guess."""
-    known: dict[str, Any] = {f.name: True for f in fields(schema) if f.name == "roles_known"}
-    return replace(schema, **known)
+    return replace(schema, features=tuple(features), roles_known=True)
 
 
 def idle_roles(schema: Schema, inferred: Schema) -> list[str]:
