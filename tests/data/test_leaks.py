@@ -80,6 +80,14 @@ def test_a_file_may_be_sorted_by_a_measurement_and_a_scan_may_try_every_port():
     assert not draft_of(TABLE.assign(dst_port=PORT).sort_values("bytes")).about.left_out
 
 
+def test_a_handful_of_attacks_may_have_a_service_to_themselves():
+    few = np.arange(ROWS) < 4
+    service = np.where(few, "irc", np.where(SOME, "dns", "http"))
+    assert not draft_of(
+        TABLE.assign(label=np.where(few, "Bot", "normal"), c7=service)
+    ).about.left_out
+
+
 def test_a_leak_is_found_by_its_name():
     names = ["startOffset", "frame.time_relative", "time_end", "dst2src_first_seen_ms", "src_oui"]
     names += ["sp", "Src Pt", "originp", "Scr_port", "src_port_zeek", "Src IP Addr", "originh"]

@@ -13,7 +13,7 @@ from core.data.schema import Feature
 from core.records import Array
 
 _SAMPLE = 20_000
-_ENOUGH = 10  # benign rows, to say that a column is never filled for them
+_ENOUGH = 10  # rows of one side, to say what a column never holds for it
 _PLACEHOLDER = re.compile(rf"\W*|0|-1|none|null|n/?a|{re.escape(EMPTY)}", re.IGNORECASE)
 
 
@@ -95,7 +95,10 @@ def _renames_labels(feature: Feature, values: Array, truth: Truth) -> bool:
     met[codes, truth.labels] = True
     is_coarser = (met.sum(0) <= 1).all()
     is_finer = (met.sum(1) == 1).all()
-    return bool(is_coarser or (feature.categories and is_finer))
+    # A handful of attacks may well have a service to themselves.
+    return bool(
+        is_coarser or (feature.categories and is_finer and truth.is_attack.sum() >= _ENOUGH)
+    )
 
 
 def _adding_up_to(side: Array, columns: Mapping[str, Array]) -> set[str]:
