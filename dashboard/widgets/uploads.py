@@ -70,6 +70,12 @@ def import_form() -> None:
             by = None
             if how != "random":
                 by = st.selectbox("By the column", columns, None, **upload_field(how, upload))
+            drop = st.multiselect(
+                "Leave out",
+                columns,
+                help="Columns not to read at all, such as those that some files lack.",
+                **upload_field("drop", upload),
+            )
         choices = label_choices(found, [file.name for file in files], upload)
     if how != "random" and by is None:
         st.info(f'Under "Split and format", choose the column for "{_SPLITS[how]}".')
@@ -95,6 +101,7 @@ def import_form() -> None:
         return
     choices = replace(
         choices,
+        drop=tuple(drop),
         keep=tuple(keep),
         split_time=by if how == "time" else None,
         split_by=by if how == "group" else None,
