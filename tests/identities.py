@@ -14,6 +14,7 @@ from core.attacks.shaping import shape
 from core.attacks.threats import Threat
 from core.data.encoding import Encoder
 from core.data.formats.cicflowmeter import FEATURES
+from core.models.network import Network
 from tests.made_up import random_network
 
 
@@ -34,7 +35,7 @@ def cicflowmeter(t):
     packets = {"Fwd": t["Total Fwd Packet"], "Bwd": t["Total Bwd packets"]}
     sizes = {way: t[f"Total Length of {way} Packet"] for way in packets}
     count, size, duration = sum(packets.values()), sum(sizes.values()), t["Flow Duration"]
-    paused = t["Flow IAT Max"] > 5e6
+    paused = (t["Flow IAT Max"] > 5e6) & t["Idle Max"].notna()
     found = {
         "byte rate": same(t["Flow Bytes/s"], 1e6 * per(size, duration)),
         "packet rate": same(t["Flow Packets/s"], 1e6 * per(count, duration)),
@@ -111,7 +112,9 @@ def changed_rows(dataset, count=1500):
     """(what changed them, source rows, changed rows), for each change that claims validity."""
     encoder = Encoder.fit(dataset.schema, dataset.train.raw, "log")
     rows = encoder.rows(dataset.test[:: 1 + len(dataset.test) // count])
-    model = random_network([len(encoder.columns), 16, len(dataset.schema.classes)], 0, 2.0)
+    network = random_network([len(encoder.columns), 16, len(dataset.schema.classes)], 0, 2.0)
+    *hidden, (weights, bias) = network.layers
+    model = Network((*hidden, (weights, bias - np.median(network.scores(rows), 0))))  # undecided
     rows = replace(rows, y=model.scores(rows).argmax(1))
     for epsilon in (0.02, 0.3):
         settings = AttackSettings("pgd", epsilon)

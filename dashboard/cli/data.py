@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import hardsight
 from dashboard.cli.output import (
+    Columns,
     Decimal,
     Json,
     print_json,
@@ -90,14 +91,7 @@ def add(
         str | None, Option(metavar="COLUMN", help="Keep each value on one side.")
     ] = None,
     decimal: Decimal = None,
-    columns: Annotated[
-        str,
-        Option(
-            metavar="A,B,...",
-            help="The columns' names, for files without a header.",
-            show_default=False,
-        ),
-    ] = "",
+    columns: Columns = "",
     replace: Annotated[bool, Option("--replace", help="Replace a dataset of this name.")] = False,
     as_json: Json = False,
 ) -> None:

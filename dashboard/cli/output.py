@@ -23,6 +23,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="See 'hardsight show'.")]
 Regime = Annotated[str, typer.Option(help="The regime whose detector to use.")]
 ModelSeed = Annotated[int, typer.Option(help="Which seed's model to use, counted from 0.")]
+Columns = Annotated[
+    str,
+    typer.Option(
+        metavar="A,B,...",
+        help="The columns' names, for files without a header.",
+        show_default=False,
+    ),
+]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, if the file leaves it open.")]
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import hardsight
 from dashboard.cli.attacks import Epsilon
 from dashboard.cli.output import (
+    Columns,
     Decimal,
     Json,
     ModelSeed,
@@ -29,6 +30,7 @@ def score(
         float | None, Option(help="The false-alarm rate to allow, up to 0.1.")
     ] = None,
     decimal: Decimal = None,
+    columns: Columns = "",
     model_seed: ModelSeed = 0,
     as_json: Json = False,
 ) -> None:
@@ -36,7 +38,13 @@ def score(
     opened = hardsight.open_study(study)
     with printing_beside(out, as_json):
         found = opened.score_file(
-            regime, file, out, budget=budget, decimal=decimal, model_seed=model_seed
+            regime,
+            file,
+            out,
+            budget=budget,
+            decimal=decimal,
+            columns=columns,
+            model_seed=model_seed,
         )
         (print_result if as_json else _print_scored)(found)
 

@@ -21,14 +21,20 @@ from core.data.schema import Relation
 _FLOAT = 1e-4  # Argus computes in single precision
 
 
-def speeds(load: str, rate: str, size: str, packets: str, time: str) -> list[Relation]:
+def loads(load: str, size: str, packets: str, time: str) -> list[Relation]:
     """Argus leaves one packet out of its speeds: time runs from the first to the last."""
     size, packets, time = (f"{{{name}}}" for name in (size, packets, time))
     return [
         relation(f"{{{load}}} = 8 * ({size} - floor({size} / {packets})) / {time}", "", _FLOAT),
         relation(f"{{{load}}} = 8 * {size} / {time}", "", _FLOAT),
-        relation(f"{{{rate}}} = max({packets} - 1, 0) / {time}", "", _FLOAT),
-        relation(f"{{{rate}}} = {packets} / {time}", "", _FLOAT),
+    ]
+
+
+def _speeds(load: str, rate: str, size: str, packets: str, time: str) -> list[Relation]:
+    return [
+        *loads(load, size, packets, time),
+        relation(f"{{{rate}}} = max({{{packets}}} - 1, 0) / {{{time}}}", "", _FLOAT),
+        relation(f"{{{rate}}} = {{{packets}}} / {{{time}}}", "", _FLOAT),
     ]
 
 
@@ -80,6 +86,7 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("SrcPkts", "SrcBytes"),
+        *packets_fit("DstPkts", "DstBytes"),
         relation("{SAppBytes} <= {SrcBytes}"),
         *total("TotPkts", "SrcPkts", "DstPkts"),
         *total("TotBytes", "SrcBytes", "DstBytes"),
@@ -87,9 +94,9 @@ FORMAT = Format(
         takes_time("Dur", "{TotPkts}"),
         relation("{TcpRtt} = {SynAck} + {AckDat}", tolerance=2e-6),
         relation("{sMeanPktSz} = {SrcBytes} / {SrcPkts}", tolerance=_FLOAT),
-        *speeds("SrcLoad", "SrcRate", "SrcBytes", "SrcPkts", "Dur"),
-        *speeds("DstLoad", "DstRate", "DstBytes", "DstPkts", "Dur"),
+        *_speeds("SrcLoad", "SrcRate", "SrcBytes", "SrcPkts", "Dur"),
+        *_speeds("DstLoad", "DstRate", "DstBytes", "DstPkts", "Dur"),
         relation("{Load} = {SrcLoad} + {DstLoad}", tolerance=_FLOAT),
-        *speeds("Load", "Rate", "TotBytes", "TotPkts", "Dur"),
+        *_speeds("Load", "Rate", "TotBytes", "TotPkts", "Dur"),
     ),
 )

@@ -44,6 +44,7 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("ipkt", "ibyt"),
+        *packets_fit("opkt", "obyt"),
         takes_time("td", "{ipkt} + {opkt}"),
         relation("{bps} = 8 * {ibyt} / {td}"),
         relation("{pps} = {ipkt} / {td}"),

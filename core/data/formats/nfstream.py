@@ -82,9 +82,11 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("src2dst_packets", "src2dst_bytes"),
+        *packets_fit("dst2src_packets", "dst2src_bytes"),
         *total("bidirectional_packets", "src2dst_packets", "dst2src_packets"),
         *total("bidirectional_bytes", "src2dst_bytes", "dst2src_bytes"),
         *_family(_SENT, "ps", "bytes", "{src2dst_packets}"),
+        *_family(_RETURNED, "ps", "bytes", "{dst2src_packets}"),
         relation("{bidirectional_max_ps} = max({src2dst_max_ps}, {dst2src_max_ps})"),
         relation(
             "{bidirectional_min_ps} = "

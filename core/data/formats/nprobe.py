@@ -73,6 +73,7 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("IN_PKTS", "IN_BYTES"),
+        *packets_fit("OUT_PKTS", "OUT_BYTES"),
         takes_time("FLOW_DURATION_MILLISECONDS", "{IN_PKTS} + {OUT_PKTS}"),
         relation("{DURATION_IN} <= {FLOW_DURATION_MILLISECONDS}"),
         relation("{DURATION_OUT} <= {FLOW_DURATION_MILLISECONDS}"),

@@ -47,6 +47,7 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("flow.pkts_toserver", "flow.bytes_toserver"),
+        *packets_fit("flow.pkts_toclient", "flow.bytes_toclient"),
         takes_time("flow.age", "{flow.pkts_toserver} + {flow.pkts_toclient}"),
     ),
 )

@@ -1,6 +1,6 @@
 """UNSW-NB15 (Moustafa and Slay, 2015): Argus's features, with Zeek's and some counts."""
 
-from core.data.formats.argus import speeds
+from core.data.formats.argus import loads
 from core.data.formats.declaration import (
     ADDRESS,
     ID,
@@ -73,8 +73,10 @@ FORMAT = Format(
     ),
     relations=(
         *packets_fit("spkts", "sbytes"),
+        *packets_fit("dpkts", "dbytes"),
         takes_time("dur", "{spkts} + {dpkts}"),
         relation("{sloss} <= {spkts}"),
+        relation("{dloss} <= {dpkts}"),
         *(
             relation(f"{{{name}}} <= where(was({{{name}}}) > 0, inf, 0)", "TCP's fields need TCP")
             for name in ("swin", "stcpb", "ackdat")
@@ -86,8 +88,8 @@ FORMAT = Format(
         relation("{rate} = ({spkts} + {dpkts} - 1) / {dur}", tolerance=1e-4),
         relation("{smean} = {sbytes} / {spkts}"),
         relation("{dmean} = {dbytes} / {dpkts}"),
-        *speeds("sload", "srate", "sbytes", "spkts", "dur"),
-        *speeds("dload", "drate", "dbytes", "dpkts", "dur"),
+        *loads("sload", "sbytes", "spkts", "dur"),
+        *loads("dload", "dbytes", "dpkts", "dur"),
         in_proportion("sinpkt", "1000 * {dur} / max({spkts} - 1, 0)", _GAPS),
         in_proportion("dinpkt", "1000 * {dur} / max({dpkts} - 1, 0)", _GAPS),
     ),

@@ -46,6 +46,9 @@ FORMAT = Format(
     relations=(
         takes_time("duration", "{orig_pkts} + {resp_pkts}"),
         relation("{orig_bytes} <= 65535 * {orig_pkts}", "Payload needs packets"),
+        relation("{resp_bytes} <= 65535 * {resp_pkts}", "Payload needs packets"),
+        relation("{resp_ip_bytes} <= 65535 * {resp_pkts}", "Bytes need packets"),
+        relation("{resp_ip_bytes} >= {resp_bytes} + 20 * {resp_pkts}", "Each packet has a header"),
         relation(
             "{orig_ip_bytes} = {orig_bytes} + was({orig_ip_bytes} - {orig_bytes})"
             f" + ({{orig_pkts}} - was({{orig_pkts}})) * was({_HEADER})",

@@ -1,5 +1,6 @@
 """Score a user's file or DataFrame with a study's detector, a chunk at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from core.blocks import map_stream
+from core.data.formats.cic_meters import METERS
 from core.data.formats.cic_rows import meter_of
 from core.data.reading import captures, names, usual_names
 from core.data.reading.cells import read_texts
@@ -24,7 +26,7 @@ from core.studies.live.lab import model_of, open_lab
 from core.studies.live.labels import Labels
 from core.studies.live.tally import Tally
 from core.studies.pieces import kinds
-from core.studies.pieces.clean_scores import alert_scores
+from core.studies.pieces.clean_scores import alert_scores, budget_warnings
 from core.studies.store import Study
 
 if TYPE_CHECKING:
@@ -53,8 +55,7 @@ def score_file(
     """
     if out.exists() and out.samefile(path):
         raise HardsightError("The output would overwrite the file that is being scored.")
-    model, threshold = _deployed(study, regime, seed, budget)
-    tally = Tally()
+    model, threshold, tally = _deployed(study, regime, seed, budget)
     first = None
     tables = open_tables(
         path, decimal, columns=columns, check_capture=partial(_check_capture, study)
@@ -79,8 +80,7 @@ def score_frame(
     study: Study, regime: str, frame: "pd.DataFrame", budget: float | None = None, seed: int = 0
 ) -> tuple["pd.DataFrame", Tally]:
     """The frame with `OUTPUTS` after its own columns, and what was found."""
-    model, threshold = _deployed(study, regime, seed, budget)
-    tally = Tally()
+    model, threshold, tally = _deployed(study, regime, seed, budget)
     batches = []
     with reading(frame):
         [table] = open_tables(frame)
@@ -95,12 +95,18 @@ def score_frame(
 
 def _deployed(
     study: Study, regime: str, seed: int, budget: float | None
-) -> tuple[Detector, float | None]:
-    """The detector and its alert threshold. A stored detector needs none of the study's rows."""
+) -> tuple[Detector, float | None, Tally]:
+    """The detector, its alert threshold, and the tally to start from.
+
+    A stored detector needs none of the study's rows.
+    """
     model = model_of(study, regime, seed).stored() or open_lab(study, seed).detector(regime)
     if budget is None:
-        return model, None
-    return model, study.read(kinds.CLEAN, regime, seed).threshold(budget)
+        return model, None, Tally()
+    scores = study.read(kinds.CLEAN, regime, seed)
+    threshold = scores.threshold(budget)
+    notes = budget_warnings(budget, scores.benign_validation_rows)
+    return model, threshold, Tally(notes=Counter(notes))
 
 
 def _check_capture(study: Study, source: str) -> None:
@@ -139,6 +145,7 @@ class _Scorer:
         self.host = next(
             (i for i, each in enumerate(keys) if usual_names.SOURCE_HOST.fullmatch(each)), None
         )
+        self.from_cicflowmeter = study.manifest.about.meter in {each.name for each in METERS}
         self.labels = Labels(study, table)
 
     def as_csv(self, parse: Callable[[], Chunk]) -> tuple[bytes, Tally]:
@@ -182,7 +189,7 @@ class _Scorer:
             )
         )
         tally.unseen, tally.outside, tally.empty = matched.unseen, matched.outside, matched.empty
-        if self.study.manifest.about.meter and self.matcher.complete and not failed.all():
+        if self.from_cicflowmeter and self.matcher.complete and not failed.all():
             tally.meters[meter_of(schema, matched.raw[~failed][:1000])] = len(chunk)
         self._count_rest(chunk, predicted, failed, tally)
         return outputs, matched.plain, tally

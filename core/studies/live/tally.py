@@ -36,6 +36,7 @@ class Tally:
     empty: Counter[str] = field(default_factory=Counter)
     meters: Counter[str] = field(default_factory=Counter)  # which CICFlowMeter -> rows
     alerts: Counter[tuple[str, str]] = field(default_factory=Counter)  # (host, class) -> rows
+    notes: Counter[str] = field(default_factory=Counter)  # warnings that no row caused
 
     def add(self, other: "Tally") -> None:
         for name, counter in vars(self).items():
@@ -61,7 +62,9 @@ class Tally:
 
     def warnings(self, study: Study) -> list[str]:
         totals = self.totals
-        found = []
+        found = list(self.notes)
+        if totals["other events"]:
+            found.append(f"{totals['other events']:,} events are not flows, and were skipped.")
         if unscored := totals["rows"] - totals["scored"]:
             found.append(f"{unscored:,} rows could not be scored. Their 'problem' column says why.")
         if totals["strange"] > _STRANGE_SHARE * totals["scored"]:

@@ -1,6 +1,7 @@
 """The piece that scores a detector on the clean test rows, and sets its alert thresholds."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -41,6 +42,22 @@ def score_clean(dataset: Dataset, encoder: Encoder, model: Model) -> CleanScores
         for chosen in (test.y != benign, test.y == benign)
     )
     return CleanScores(evaluate(detector, test, test.y), top, len(scores), detection, false_alarms)
+
+
+def budget_warnings(budget: float, rows: int) -> list[str]:
+    """What to say if `rows` benign validation flows cannot set the false-alarm budget."""
+    if budget * rows >= 1 - 1e-9:
+        return []
+    needed = f": that takes {ceil(1 / budget - 1e-9):,}" if budget else ""
+    instead = (
+        f"The threshold is their highest score, which about 1 benign flow in {rows + 1:,} passes."
+        if rows
+        else "The threshold is an attack probability of 0.5."
+    )
+    return [
+        f"{rows:,} benign validation flows are too few to set a false-alarm budget of "
+        f"{100 * budget:g}%{needed}. {instead}"
+    ]
 
 
 def alert_scores(probabilities: Array, benign: int) -> Array:
