@@ -72,8 +72,9 @@ def shape(
     slow = _within_limit(slow, c[DURATION])
     for name in filter(have, _TIMES):
         put(name, c[name] * slow)
-    if any(each.target == "Idle Max" and each.sign == "=" for each in schema.relations):
-        gap = Columns(schema, shaped)["Flow IAT Max"]
+    if "cic.no-pause" in schema.rules:
+        mean_gap = share(c[DURATION] * slow, c[PACKETS["Fwd"]] + c[PACKETS["Bwd"]] - 1)
+        gap = Columns(schema, shaped)["Flow IAT Max"] if have("Flow IAT Max") else np.ceil(mean_gap)
         first_pause = (c["Idle Max"] == 0) & (gap > IDLE_AFTER)
         for name in filter(have, ("Idle Max", "Idle Mean", "Idle Min")):
             put(name, np.where(first_pause, gap, c[name] * slow))

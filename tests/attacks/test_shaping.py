@@ -20,7 +20,7 @@ SCHEMA = Schema(
     tuple(cicflowmeter.FEATURES[n] for n in NAMES),
     ("a",),
     "a",
-    tuple(r.name for r in cicflowmeter.RULES),
+    tuple(r.name for r in cicflowmeter.RULES if r.name != "cic.no-pause"),
     True,
 )
 

@@ -186,4 +186,4 @@ def test_bounds_that_are_two_logits_too_kind_stop_the_audit(demo, regime, monkey
     honest = IntervalProver.margin_bounds
     monkeypatch.setattr(IntervalProver, "margin_bounds", lambda *given: honest(*given) + 2)
     with pytest.raises(UnsoundProofError, match="rows that an attack broke"):
-        audit(demo, regime, 0.05 if regime == "baseline" else 0.1)
+        audit(demo, regime, 0.1 if regime == "certified" else 0.05)
