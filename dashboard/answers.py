@@ -62,9 +62,10 @@ def overview(ranking: Ranking) -> str:
     )
     if leader is not baseline:
         text += f", where the baseline keeps {percent(baseline.worst.accuracy.mean())}"
-    if leader.holds:
+    if leader.holds and strongest.regime in (first.regime, *first.ties):
         return f"{text}."
-    return f"{text}. {title(strongest.regime)} keeps more: {percent(strongest.value.mean)}."
+    text += f". {title(strongest.regime)} keeps more: {percent(strongest.value.mean)}"
+    return f"{text}, but does worse on clean traffic." if leader.holds else f"{text}."
 
 
 def cards(ranking: Ranking) -> list[Card]:

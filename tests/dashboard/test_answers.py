@@ -65,6 +65,14 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
     assert headline in report and "80.0% proven." in report
 
 
+def test_the_headline_says_why_the_strongest_regime_does_not_lead():
+    cleaner = Seed(clean=(10, 10), worst=(90, 70))  # 98%, 84%
+    study = made_up_study({"baseline": [FRAGILE], "hardened": [cleaner], "certified": [STURDY]})
+    headline = answers.overview(rank(study, 0.1))
+    assert headline.startswith("Hardened leads")
+    assert headline.endswith("Certified keeps more: 85.0%, but does worse on clean traffic.")
+
+
 @pytest.mark.parametrize(
     ("useless", "symptom"), [(SILENT, "catches nothing"), (NOISY, "always alerts")]
 )
