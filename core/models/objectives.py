@@ -79,7 +79,7 @@ class Hardened(Objective):
         z = ascend_box(
             layers, batch.x, (low, high), loss, low + draws * (high - low), (step, self.steps, 1.0)
         )
-        return tf.stop_gradient(tf.concat([z, batch.x[:, low.shape[1] :]], 1))
+        return tf.stop_gradient(tf.concat([z, batch.x[:, batch.corners[0].shape[1] :]], 1))
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,8 @@ def test_the_version_is_printed():
 
 
 def imported_modules():
-    for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+    paths = (path for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
+    for path in (*paths, ROOT / "hardsight.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.split(".")[0] for alias in node.names)
@@ -109,8 +110,9 @@ def imported_modules():
 
 
 def test_every_library_that_is_imported_is_declared():
-    requirements = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["cluster"]
+    extras = PROJECT["optional-dependencies"]
+    requirements = PROJECT["dependencies"] + extras["cluster"] + extras["pcap"]
     declared = {canonicalize_name(Requirement(each).name) for each in requirements}
     providers = metadata.packages_distributions()
-    for module in set(imported_modules()) - sys.stdlib_module_names - set(PACKAGES):
+    for module in set(imported_modules()) - sys.stdlib_module_names - {*PACKAGES, "hardsight"}:
         assert declared & set(map(canonicalize_name, providers[module])), module
