@@ -9,7 +9,7 @@ run: $(READY)
 	@$(BIN)/hardsight
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 install: $(READY)
 

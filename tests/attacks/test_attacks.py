@@ -104,6 +104,7 @@ def test_deepfool_finds_the_distance_to_a_linear_boundary():
 
 
 @pytest.mark.parametrize("lab", ["demo", "kdd"])
+@pytest.mark.slow
 def test_deepfool_is_no_weaker_than_arts(request, lab):
     lab = request.getfixturevalue(lab)
     model, threat, rows = (

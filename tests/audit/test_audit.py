@@ -106,6 +106,7 @@ def test_a_wide_network_is_proven_on_a_sample(demo, monkeypatch):
 
 
 @pytest.mark.parametrize("regime", ["baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified"])
+@pytest.mark.slow
 def test_art_does_not_beat_the_audit_on_nsl_kdd(kdd, regime):
     model, threat, rows = (
         kdd.detector(regime),

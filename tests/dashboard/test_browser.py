@@ -12,6 +12,8 @@ from tests.browsing import CHART, choose, click, close_popover, go, pick_point, 
 from tests.made_up import sensor_table
 from tests.running import dashboard, hardsight
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def page(browser):
@@ -51,10 +53,10 @@ def test_from_training_to_explaining_on_nsl_kdd(page, real):
     real("nsl-kdd")
     with dashboard() as (url, _):
         page.goto(f"{url}/train")
-        for regime in ("FGSM", "Hardened", "Certified"):
+        for regime in ("FGSM", "PGD", "Hardened", "Certified"):
             page.get_by_test_id("stButtonGroup").get_by_text(regime, exact=True).click()
             settle(page)
-        page.get_by_label("Training epsilon", exact=True).fill("0.02")
+        page.get_by_label("Training epsilon", exact=True).fill("0.15")
         page.keyboard.press("Enter")
         settle(page)
         page.get_by_role("button", name="Start training").click()
@@ -62,21 +64,21 @@ def test_from_training_to_explaining_on_nsl_kdd(page, real):
         page.reload()
         expect(page.get_by_role("progressbar")).to_be_visible()
         page.get_by_role("button", name="See the results").click(timeout=400_000)
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.02")
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.15")
         expect(page.locator(CHART).first).to_contain_text("CF-Aug")
         expect(page.locator(CHART).first).not_to_contain_text("FGSM")
 
         go(page, "Performance", "right and wrong")
         page.get_by_role("slider").press("ArrowRight")
-        expect(page.get_by_text("Under attack: PGD at epsilon 0.05")).to_be_visible()
+        expect(page.get_by_text("Under attack: PGD at epsilon 0.2")).to_be_visible()
         page.goto(page.url)  # a copied address restores the view
-        expect(page.get_by_text("Under attack: PGD at epsilon 0.05")).to_be_visible()
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.02")
+        expect(page.get_by_text("Under attack: PGD at epsilon 0.2")).to_be_visible()
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.15")
         expect(page.get_by_role("slider")).to_have_count(1)
 
         go(page, "Attack lab", "if I attack")
         click(page, "Run attack")
-        expect(answer(page)).to_contain_text("Under PGD (numeric, epsilon 0.05)")
+        expect(answer(page)).to_contain_text("Under PGD (numeric, epsilon 0.2)")
         expect(page.get_by_text("22,544 flows in")).to_be_visible()
         click(page, "Check with ART")
         expect(page.get_by_text(re.compile("agree on (99|100)"))).to_be_visible()

@@ -18,6 +18,7 @@ from tests.running import as_json, hardsight, refusal
 
 DEMO = "reference-demo-recommended"
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
 
 
 def test_an_export_lets_other_tools_check_what_show_says(demo, tmp_path):

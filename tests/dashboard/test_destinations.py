@@ -16,7 +16,10 @@ from dashboard.cli import app
 from tests.running import COMMAND, hardsight, refusal
 
 DEMO = "reference-demo-recommended"
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX links, pipes and modes")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX links, pipes and modes"),
+]
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PACKAGES = ("core", "dashboard", "pages")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="fakes a display and a browser")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

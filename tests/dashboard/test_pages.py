@@ -39,6 +39,7 @@ RESULTS = {
 LIVE = {
     "inspector": [{"ask": ask, "among": "all"} for ask in ("why", "what-if", "nearest", "values")]
 }
+pytestmark = pytest.mark.slow
 
 
 def walk(study, pages):

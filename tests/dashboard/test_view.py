@@ -39,6 +39,7 @@ RELEASED = [
     ("tour", "dataset=demo&step=5+Prove&tour-robust=Hardened",
      "dataset=demo&step=prove&tour-robust=hardened"),
 ]  # fmt: skip
+pytestmark = pytest.mark.slow
 
 
 def screen(app):

@@ -10,6 +10,7 @@ from collections import Counter
 from functools import partial
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from dashboard.navigation import PAGES
@@ -36,6 +37,7 @@ BUTTONS = re.compile("Next|Start over|Undo the edits|Show 0|Run attack|Audit at|
 # A live result is not in the URL: a fresh tab gets it by the same button.
 LIVE = re.compile("Run attack|Audit at")
 SLOW = re.compile("C&W|JSMA")
+pytestmark = pytest.mark.slow
 
 
 def screen(page):

@@ -68,5 +68,5 @@ def test_a_changed_file_is_refused_and_fetched_again(source):
 
 
 def test_loading_never_downloads():
-    with pytest.raises(MissingDataError, match="hardsight data fetch nsl-kdd"):
+    with pytest.raises(MissingDataError, match="files of nsl-kdd are not on this machine"):
         load_dataset("nsl-kdd")

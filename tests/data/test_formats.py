@@ -155,6 +155,7 @@ def test_the_fork_of_2023_is_told_from_the_other_meters():
     )
 
 
+@pytest.mark.slow
 def test_seconds_are_read_as_the_microseconds_that_they_are():
     table = metered_table()
     times = [name for name in table if "IAT" in name or name == "Flow Duration"]

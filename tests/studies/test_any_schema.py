@@ -25,6 +25,7 @@ SHAPES = {
     "two classes and one column": {"numbers": 1, "shares": (0.5, 0.5)},
     "sixty classes": {"numbers": 3, "flags": 1, "shares": (1 / 60,) * 60},
 }
+pytestmark = pytest.mark.slow
 
 
 def random_table(

@@ -19,6 +19,7 @@ from tests.running import COMMAND, background, free_port, refusal, wait_for
 
 DASK = shutil.which("dask", path=Path(sys.executable).parent)
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+pytestmark = pytest.mark.slow
 
 
 def listens(port):

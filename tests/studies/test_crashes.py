@@ -23,7 +23,10 @@ from tests.made_up import sensor_table
 from tests.running import COMMAND, as_json, background, refusal, wait_for
 
 TRAIN = ("train", "demo", "--regimes", "pgd,cf-flip,noise,decision-tree")
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits"),
+]
 
 
 def pieces(artifacts):
@@ -181,4 +184,4 @@ def test_a_job_whose_worker_vanished_unseen_is_failed_not_running():
 def test_a_failed_job_tells_its_cause(no_data):
     job = jobs.start_job(Request("nsl-kdd"))
     wait_for(lambda: not state(job).active)
-    assert "hardsight data fetch nsl-kdd" in state(job).error
+    assert "files of nsl-kdd are not on this machine" in state(job).error

@@ -29,6 +29,8 @@ from core.studies.running.reference import REFERENCES
 from core.studies.store import open_study, reference_folder
 from tests.made_up import margin_bounds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", REFERENCES)
 def test_stored_figures_hold_for_the_shipped_weights(real, name):

@@ -135,7 +135,7 @@ def test_flows_of_another_meter_are_pointed_out(real, score):
     table = to_frame(dataset.schema, dataset.test.raw[::20])
     assert score(table, study)[1].warnings(study) == []
     table["Packet Length Mean"] *= 0.9
-    assert "original CICFlowMeter" in score(table, study)[1].warnings(study)[-1]
+    assert "CICFlowMeter, the original" in score(table, study)[1].warnings(study)[-1]
 
 
 def test_no_cell_becomes_a_formula(flows, score):
