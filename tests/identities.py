@@ -90,6 +90,18 @@ def zeek(t):
     }
 
 
+def nfstream(t):
+    found = {"total": t["bidirectional_bytes"] == t["src2dst_bytes"] + t["dst2src_bytes"]}
+    for way in ("src2dst", "dst2src", "bidirectional"):
+        n = t[f"{way}_packets"]
+        means = {"ps": per(t[f"{way}_bytes"], n), "piat_ms": per(t[f"{way}_duration_ms"], n - 1)}
+        for what, expected in means.items():
+            low, mean, high = (t[f"{way}_{each}_{what}"] for each in ("min", "mean", "max"))
+            found[f"{way} mean {what}"] = same(mean, expected)
+            found[f"{way} {what} is in order"] = at_most(low, mean) & at_most(mean, high)
+    return found
+
+
 def nsl_kdd(t):
     return {
         "errors are of one kind": at_most(t["serror_rate"] + t["rerror_rate"], 1.01),

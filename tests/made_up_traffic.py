@@ -79,19 +79,29 @@ def zeek_tsv(records):
     return "".join("\t".join(row) + "\n" for row in [["#fields", *ZEEK_FIELDS], *rows])
 
 
+def udp_frame(flow, size, returned):
+    way = -1 if returned else 1
+    hosts = map(socket.inet_aton, (f"192.0.2.{1 + flow // 50_000}", "198.51.100.1")[::way])
+    udp = struct.pack("!4H", *(10_000 + flow % 50_000, 53)[::way], 8 + size, 0) + bytes(size)
+    ip = struct.pack("!BBHHHBBH", 0x45, 0, 20 + len(udp), 0, 0, 64, 17, 0)
+    return bytes(12) + b"\x08\x00" + ip + b"".join(hosts) + udp
+
+
 def packets(flows, each=4):
     """(Microseconds, Ethernet frame) of UDP flows. Flow n's payloads have n % 200 bytes."""
-    server = socket.inet_aton("198.51.100.1")
     for flow in range(flows):
-        client = socket.inet_aton(f"192.0.2.{1 + flow // 50_000}")
-        payload = bytes(flow % 200)
         for turn in range(each):
-            way = -1 if turn % 2 else 1
-            ports = (10_000 + flow % 50_000, 53)[::way]
-            udp = struct.pack("!4H", *ports, 8 + len(payload), 0) + payload
-            ip = struct.pack("!BBHHHBBH", 0x45, 0, 20 + len(udp), 0, 0, 64, 17, 0)
-            frame = bytes(12) + b"\x08\x00" + ip + b"".join((client, server)[::way]) + udp
-            yield START * 10**6 + 1000 * (flow * each + turn), frame
+            yield START * 10**6 + 1000 * (flow * each + turn), udp_frame(flow, flow % 200, turn % 2)
+
+
+def uneven_packets(flows, largest):
+    """As `packets`, with counts, sizes, gaps and directions drawn at random."""
+    rng = random.Random(largest)
+    time = START * 10**6
+    for flow in range(flows):
+        for turn in range(rng.randint(1, 12)):
+            time += rng.randint(100, 90_000)
+            yield time, udp_frame(flow, rng.randint(0, largest), turn and rng.random() < 0.4)
 
 
 def pcap(frames, order="<"):

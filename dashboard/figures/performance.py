@@ -10,7 +10,6 @@ from core.metrics import Estimate, share
 from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.grids import FALSE_POSITIVE_GRID
-from core.studies.pieces.clean_scores import budget_warnings
 from core.studies.results.alerts import alerts_at
 from core.studies.results.scores import (
     CONDITIONS,
@@ -240,7 +239,7 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
         f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows "
         "raise an alert. The figures are from test flows, where the budget may not hold."
     )
-    caption = " ".join(budget_warnings(budget, quiet)) or caption
+    caption = " ".join(alerts.warnings) or caption
     return Chart("At your budget", caption, with_margins(rows), display=shown)
 
 

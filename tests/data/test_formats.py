@@ -21,10 +21,12 @@ from core.data.rules.discovery import with_found_relations
 from core.data.rules.formulas import rule_of
 from core.data.schema import Relation, Schema
 from core.errors import HardsightError
+from core.studies.store import open_study
+from dashboard.figures.performance import threshold_table
 from tests import identities
 from tests.identities import changed_rows, newly_broken, same
 from tests.made_up import meter, metered_table, random_packets
-from tests.made_up_traffic import connections
+from tests.made_up_traffic import connections, pcap, uneven_packets
 
 pytestmark = pytest.mark.usefixtures("artifacts")
 ROWS = 600
@@ -132,6 +134,15 @@ def test_changed_flows_of_a_format_keep_its_identities(table, name, check):
     assert dataset.about.meter == name
     assert dataset.schema.roles_known
     assert_changes_obey(check, dataset)
+
+
+def test_changed_flows_of_a_capture_keep_nfstreams_identities(tmp_path):
+    pytest.importorskip("nfstream")
+    files = {"normal": tmp_path / "a.pcap", "scan": tmp_path / "b.pcap"}
+    for path, largest in zip(files.values(), (900, 200), strict=True):
+        path.write_bytes(pcap(uneven_packets(300, largest)))
+    hardsight.add_dataset("own", labelled=files, benign="normal")
+    assert_changes_obey(identities.nfstream, load_dataset("own"))
 
 
 def test_the_check_of_identities_sees_an_attack_that_obeys_no_rules():
@@ -291,3 +302,5 @@ def test_a_budget_that_the_validation_rows_cannot_set_is_said_to_be_so(recwarn):
     assert not [each for each in recwarn if "too few" in str(each.message)]
     with pytest.warns(hardsight.HardsightWarning, match=r"48 benign .* 0\.1%: that takes 1,000"):
         study.score("baseline", table, budget=0.001)
+    captions = [threshold_table(open_study(study.name), b, 0.01).caption for b in (0.05, 0.001)]
+    assert ["too few" in caption for caption in captions] == [False, True]

@@ -8,6 +8,7 @@ from core.metrics import share
 from core.records import Array
 from core.studies.grids import BUDGETS
 from core.studies.pieces import kinds
+from core.studies.pieces.clean_scores import budget_warnings
 from core.studies.store import Study
 
 
@@ -20,6 +21,11 @@ class Alerts:
     precision: Array  # the share of alerts that are attacks
     volume: Array  # the share of all flows that raise an alert
     benign_validation_rows: int  # which set the threshold
+    budget: float
+
+    @property
+    def warnings(self) -> list[str]:
+        return budget_warnings(self.budget, self.benign_validation_rows)
 
 
 def alerts_at(study: Study, regime: str, budget: float, prevalence: float) -> Alerts:
@@ -30,4 +36,6 @@ def alerts_at(study: Study, regime: str, budget: float, prevalence: float) -> Al
     false_alarms = np.array([piece.false_alarms[place] for piece in pieces])
     volume = prevalence * detection + (1 - prevalence) * false_alarms
     precision = share(prevalence * detection, volume)
-    return Alerts(detection, false_alarms, precision, volume, pieces[0].benign_validation_rows)
+    return Alerts(
+        detection, false_alarms, precision, volume, pieces[0].benign_validation_rows, budget
+    )
