@@ -59,7 +59,7 @@ def test_paired_interval_equals_scipy():
 def test_both_aucs_equal_scikit_learn():
     _, rows = cube(random_network([6, 8, 3], 1))
     model = random_network([6, 8, 3], 2)
-    result, truth = evaluate(model, rows.x, rows.y), np.eye(3)[rows.y]
+    result, truth = evaluate(model, rows, rows.y), np.eye(3)[rows.y]
     verdicts = np.eye(3)[model.scores(rows).argmax(1)]
     assert result.auc[-1] == pytest.approx(
         metrics.roc_auc_score(truth, model.probabilities(rows), average="micro")

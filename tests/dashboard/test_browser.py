@@ -49,10 +49,9 @@ def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
         assert listening == {"127.0.0.1"}
 
 
-def test_from_training_to_explaining_on_nsl_kdd(page, real):
-    real("nsl-kdd")
+def test_from_training_to_explaining(page, demo):
     with dashboard() as (url, _):
-        page.goto(f"{url}/train")
+        page.goto(f"{url}/train?dataset=demo")
         for regime in ("FGSM", "PGD", "Hardened", "Certified"):
             page.get_by_test_id("stButtonGroup").get_by_text(regime, exact=True).click()
             settle(page)
@@ -79,17 +78,17 @@ def test_from_training_to_explaining_on_nsl_kdd(page, real):
         go(page, "Attack lab", "if I attack")
         click(page, "Run attack")
         expect(answer(page)).to_contain_text("Under PGD (numeric, epsilon 0.2)")
-        expect(page.get_by_text("22,544 flows in")).to_be_visible()
+        expect(page.get_by_text("2,000 flows in")).to_be_visible()
         click(page, "Check with ART")
         expect(page.get_by_text(re.compile("agree on (99|100)"))).to_be_visible()
         with page.expect_download() as download:
             click(page, "Download the flows")
-        assert len(download.value.path().read_text().splitlines()) == 22_545
+        assert len(download.value.path().read_text().splitlines()) == 2_001
 
         go(page, "Synthetic samples", "added rows")
         expect(page.locator(CHART).first).to_contain_text("Counterfactual rows")
         go(page, "Explanations", "look at")
-        expect(page.locator(CHART).first).to_contain_text("service")
+        expect(page.locator(CHART).first).to_contain_text(demo.study.schema.names[0])
 
 
 def test_a_confusion_cell_leads_to_its_flows_and_back_in_one_press(page):
