@@ -19,6 +19,7 @@ from core.data.importing.inference import numeric_feature
 from core.data.roles import GUESSED, derived_features
 from core.data.rules.discovery import with_found_relations
 from core.data.rules.formulas import rule_of
+from core.data.rules.validity import Validity
 from core.data.schema import Relation, Schema
 from core.errors import HardsightError
 from core.studies.store import open_study
@@ -79,6 +80,8 @@ def original_meter_table():
         }
         if number % 20 == 0:
             row["Fwd IAT Total"] = float(f"{row['Fwd IAT Total']:.2e}")
+        if number % 20 == 10:
+            row["Bwd IAT Mean"] *= 0.997
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -143,6 +146,15 @@ def test_changed_flows_of_a_capture_keep_nfstreams_identities(tmp_path):
         path.write_bytes(pcap(uneven_packets(300, largest)))
     hardsight.add_dataset("own", labelled=files, benign="normal")
     assert_changes_obey(identities.nfstream, load_dataset("own"))
+
+
+def test_a_zeek_flow_that_loses_its_packets_loses_their_bytes():
+    dataset = imported(pd.DataFrame(connections(ROWS)))
+    schema, source = dataset.schema, dataset.test.raw.copy()
+    source[:, schema.position["orig_ip_bytes"]] += 7
+    changed = source.copy()
+    changed[:, schema.position["orig_pkts"]] = 0
+    assert not Validity(schema, source).repair(changed)[:, schema.position["orig_ip_bytes"]].any()
 
 
 def test_the_check_of_identities_sees_an_attack_that_obeys_no_rules():

@@ -42,6 +42,18 @@ def _subflow(way: str) -> list[Relation]:
     ]
 
 
+def _around_written_mean(way: str) -> list[Relation]:
+    """A mean gap that did not move stays as the file rounded it, a little off its formula."""
+    time = "{Flow Duration}" if way == "Flow" else f"{{{way} IAT Total}}"
+    exact = f"({time} / max({_COUNT[way]} - 1, 0))"
+    moved = f"({exact} < was({exact})) + ({exact} > was({exact}))"
+    mean = f"was({{{way} IAT Mean}})"
+    return [
+        relation(f"{{{way} IAT Min}} <= where({moved}, inf, floor({mean}))", _ORDER),
+        relation(f"{{{way} IAT Max}} >= where({moved}, 0, ceil({mean}))", _ORDER),
+    ]
+
+
 def _squares(way: str) -> str:
     own = f"({{{BYTES[way]}}} / {_COUNT[way]} - {_MEAN})"
     spread = f"{{{way} Packet Length Std}}"
@@ -116,7 +128,13 @@ CORRECTED = Format(
     telling="|".join(FEATURES),
     least=12,
     left_out={"Flow ID": ID, "Src IP|Dst IP": ADDRESS, "Src Port": SOURCE_PORT, "Timestamp": TIME},
-    relations=(*_PAUSES, _NOTED_PAUSES, *_ORDERS, *_OTHERS),
+    relations=(
+        *_PAUSES,
+        _NOTED_PAUSES,
+        *_ORDERS,
+        *(each for way in _COUNT for each in _around_written_mean(way)),
+        *_OTHERS,
+    ),
     rules=RULES,
 )
 ORIGINAL = replace(CORRECTED, name="original", title="CICFlowMeter, the original")

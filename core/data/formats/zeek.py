@@ -50,8 +50,9 @@ FORMAT = Format(
         relation("{resp_ip_bytes} <= 65535 * {resp_pkts}", "Bytes need packets"),
         relation("{resp_ip_bytes} >= {resp_bytes} + 20 * {resp_pkts}", "Each packet has a header"),
         relation(
-            "{orig_ip_bytes} = {orig_bytes} + was({orig_ip_bytes} - {orig_bytes})"
-            f" + ({{orig_pkts}} - was({{orig_pkts}})) * was({_HEADER})",
+            "{orig_ip_bytes} = ({orig_pkts} > 0) * "
+            "({orig_bytes} + was({orig_ip_bytes} - {orig_bytes})"
+            f" + ({{orig_pkts}} - was({{orig_pkts}})) * was({_HEADER}))",
             "Bytes with headers follow the payload and the packets",
         ),
     ),
