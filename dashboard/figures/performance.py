@@ -235,11 +235,11 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
         rows.append({"Regime": words.title(regime), **figures})
     shown = readable(rows, words.percent, **{_VOLUME: lambda each: f"{each.mean:,.0f}"})
     quiet = alerts.benign_validation_rows
-    caption = (
+    setting = " ".join(alerts.warnings) or (
         f"Each threshold lets at most {100 * budget:g}% of the {quiet:,} benign validation flows "
-        "raise an alert. The figures are from test flows, where the budget may not hold."
+        "raise an alert."
     )
-    caption = " ".join(alerts.warnings) or caption
+    caption = f"{setting} The figures are from test flows, where the budget may not hold."
     return Chart("At your budget", caption, with_margins(rows), display=shown)
 
 

@@ -316,3 +316,4 @@ def test_a_budget_that_the_validation_rows_cannot_set_is_said_to_be_so(recwarn):
         study.score("baseline", table, budget=0.001)
     captions = [threshold_table(open_study(study.name), b, 0.01).caption for b in (0.05, 0.001)]
     assert ["too few" in caption for caption in captions] == [False, True]
+    assert all(caption.endswith("the budget may not hold.") for caption in captions)
