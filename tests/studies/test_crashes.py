@@ -163,8 +163,11 @@ def test_jobs_queue_cancel_die_and_resume(trained_once):
     jobs.cancel_job(second)
     wait_for(lambda: state(second).status == "cancelled")
 
+    # process_iter passes over a process that ends meanwhile, as the cancelled job's may.
     [worker] = [
-        p for p in psutil.Process().children() if p.status() != "zombie" and first.id in p.cmdline()
+        each
+        for each in psutil.process_iter(["ppid", "cmdline"])
+        if each.info["ppid"] == os.getpid() and first.id in (each.info["cmdline"] or ())
     ]
     worker.send_signal(signal.SIGKILL)
     assert wait_for(lambda: "signal 9" in state(first).error)
