@@ -70,7 +70,7 @@ class Ensemble(Record):
             raise HardsightError("The stored trees are damaged.")
         roots = ends - self.sizes
         splits = self.column >= 0
-        before = np.cumsum(splits) - splits
+        before: Array = np.cumsum(splits) - splits
         child = np.repeat(roots - 2 * before[roots], self.sizes) + 2 * before + 1
         inside = (child > np.arange(len(child))) & (child + 1 < np.repeat(ends, self.sizes))
         if not inside[splits].all() or self.outputs.min() < 0:

@@ -1,6 +1,6 @@
 """Scores, all derived from confusion counts, and their spread over seeds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Scores:
 
     counts: Array
     benign: int
+    # The detector names no attack class. An alert on an attack is then counted as right, and its
+    # false alarms are shared among the attack classes as its true alerts are.
+    alerts_only: bool = False
 
     @property
     def support(self) -> Array:
@@ -32,7 +35,7 @@ class Scores:
 
     @property
     def precision(self) -> Array:
-        return share(self._right, self.counts.sum(-2))
+        return share(self._right, self._predicted)
 
     @property
     def recall(self) -> Array:
@@ -40,7 +43,7 @@ class Scores:
 
     @property
     def f1(self) -> Array:
-        return share(2 * self._right, self.support + self.counts.sum(-2))
+        return share(2 * self._right, self.support + self._predicted)
 
     @property
     def accuracy(self) -> Array:
@@ -89,7 +92,18 @@ class Scores:
         """The scores if the classes came in these shares, each behaving as it does here."""
         rows = share(self.counts, self.support[..., None])
         total = self.support.sum(-1)[..., None, None]
-        return Scores(rows * (class_shares / class_shares.sum())[:, None] * total, self.benign)
+        return replace(self, counts=rows * (class_shares / class_shares.sum())[:, None] * total)
+
+    @property
+    def _predicted(self) -> Array:
+        predicted = self.counts.sum(-2)
+        if not self.alerts_only:
+            return predicted
+        is_attack = np.arange(predicted.shape[-1]) != self.benign
+        alerts, caught = (
+            (each * is_attack).sum(-1)[..., None] for each in (predicted, self._right)
+        )
+        return np.where(is_attack, self._right * share(alerts, caught), predicted)
 
     @property
     def _right(self) -> Array:

@@ -42,7 +42,7 @@ def cube(model, count=200, seed=0):
 def margin_bounds(model, threat, rows, epsilon):
     """The interval bounds, then the linear ones."""
     box = threat.box(rows, epsilon)
-    return [prover.margin_bounds(rows, box, rows.y) for prover in model.provers()]
+    return [prover.margin_bounds(rows.x, box, rows.y) for prover in model.provers()]
 
 
 def exact_margins(model, rows, epsilon, width):

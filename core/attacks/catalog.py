@@ -10,10 +10,18 @@ from core.attacks.criteria import GOALS, Criterion
 from core.attacks.deepfool import deepfool
 from core.attacks.gradient import FGSM, LOSSES, Ascent, pgd
 from core.attacks.judge import Verdict, judge
+from core.attacks.query import query_search
 from core.attacks.search import random_search
 from core.attacks.threats import Threat, checked_epsilon
 from core.data.encoding import Rows
-from core.detector import Detector, Differentiable
+from core.detector import (
+    Detector,
+    Differentiable,
+    clean_verdicts,
+    expected,
+    gradient_source,
+    provers_of,
+)
 from core.errors import HardsightError, choose
 from core.records import Array
 
@@ -83,12 +91,13 @@ class Attack:
 
 
 def _with_gradients(settings: AttackSettings, model: Detector) -> Differentiable:
-    if not isinstance(model, Differentiable):
+    source = gradient_source(model)
+    if source is None:
         raise HardsightError(
             f"{settings.kind.title} needs gradients, which this model has not. Transfer it from a "
-            "network, or use the attack 'search'."
+            "network, or use the attack 'query'."
         )
-    return model
+    return source
 
 
 def _gradient(
@@ -121,6 +130,32 @@ def _search(
     )
 
 
+def _query(
+    settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
+) -> Array:
+    return query_search(
+        model, threat, rows, criterion, settings.epsilon, settings.ascent.steps, settings.seed
+    )
+
+
+def _exact(
+    settings: AttackSettings, model: Detector, threat: Threat, rows: Rows, criterion: Criterion
+) -> Array:
+    """The counterexamples of a prover that finds them."""
+    prover = next((each for each in provers_of(model) if each.searches), None)
+    if prover is None:
+        raise HardsightError("The exact attack is for trees. Use the attack 'pgd' or 'query'.")
+    z = rows.x[:, : threat.width].copy()
+    scores = model.scores(rows)
+    standing = np.flatnonzero(criterion.margin(scores) <= 0)
+    rival = threat.encoder.schema.benign_index if settings.goal == "benign" else None
+    reach = threat.reach(rows[standing], settings.epsilon)
+    found = prover.prove(reach, scores[standing].argmax(1), rival).counterexamples
+    if found is not None:
+        z[standing] = np.where(np.isnan(found), z[standing], found)
+    return z
+
+
 ATTACKS = {
     "fgsm": Attack("FGSM", "One full step along the sign of the gradient.", _gradient, steps=1),
     "pgd": Attack("PGD", "Several smaller gradient steps, kept within the radius.", _gradient),
@@ -141,24 +176,39 @@ ATTACKS = {
         steps=50,
         needs_gradients=False,
     ),
+    "query": Attack(
+        "Query search",
+        "Tries each feature alone, then the best together. The strongest that needs only scores.",
+        _query,
+        in_art=False,
+        steps=3,
+        needs_gradients=False,
+    ),
+    "exact": Attack(
+        "Exact",
+        "For trees: finds a change within epsilon wherever there is one, as time allows.",
+        _exact,
+        in_art=False,
+        needs_gradients=False,
+    ),
 }
 
 
-def criterion_for(goal: str, threat: Threat, y: Array) -> Criterion:
+def criterion_for(goal: str, model: Detector, threat: Threat, y: Array) -> Criterion:
     schema = threat.encoder.schema
     if goal == "benign":
         return Criterion.reach(np.full(len(y), schema.benign_index), len(schema.classes))
-    return Criterion.leave(y, len(schema.classes))
+    return Criterion.leave(expected(model, y), len(schema.classes))
 
 
 def propose(settings: AttackSettings, model: Detector, threat: Threat, source: Rows) -> Array:
     """The movable columns that the attack wants for each row, made against `model`."""
     if settings.own_labels:
-        source = replace(source, y=model.scores(source).argmax(1))
+        source = replace(source, y=clean_verdicts(model, source))
     benign = threat.encoder.schema.benign_index
     chosen = source.y != benign if settings.goal == "benign" else np.ones(len(source), bool)
     if not settings.kind.has_radius:  # on a row scored wrong, these could undo the mistake
-        chosen &= model.scores(source).argmax(1) == source.y
+        chosen &= clean_verdicts(model, source) == source.y
     rows = source if chosen.all() else source[chosen]
     if settings.by_art or settings.kind.propose is None:
         target = benign if settings.goal == "benign" else None
@@ -167,7 +217,7 @@ def propose(settings: AttackSettings, model: Detector, threat: Threat, source: R
             settings.attack,
             _with_gradients(settings, model),
             threat,
-            rows,
+            replace(rows, y=expected(model, rows.y)),
             target,
             reach,
             settings.ascent,
@@ -175,7 +225,7 @@ def propose(settings: AttackSettings, model: Detector, threat: Threat, source: R
         )
     else:
         z = settings.kind.propose(
-            settings, model, threat, rows, criterion_for(settings.goal, threat, rows.y)
+            settings, model, threat, rows, criterion_for(settings.goal, model, threat, rows.y)
         )
     if rows is source:
         return z

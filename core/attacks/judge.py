@@ -8,7 +8,7 @@ from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity
-from core.detector import Detector
+from core.detector import Detector, verdicts
 from core.records import Array
 
 BLURRED_CATEGORY = "A category is a blend of several"
@@ -52,7 +52,7 @@ def judge(
             settled.raw[refused] = region.source.raw[refused]
         rows = region.inputs(settled)
         x[part] = rows.x
-        return detector.scores(rows).argmax(1), settled.allowed, rows
+        return verdicts(detector, rows, region.source.y), settled.allowed, rows
 
     predicted, allowed, blocks = zip(*map_blocks(block, len(source)), strict=True)
     rows = LazyInputs(x, lambda: np.concatenate([each.raw for each in blocks]))
@@ -63,7 +63,7 @@ def judge_flows(detector: Detector, encoder: Encoder, source: Rows, raw: Array) 
     """The same for flows that were changed in raw units, with no radius: they must be valid."""
     allowed = Validity(encoder.schema, source.raw).valid(raw)
     rows = encoder.inputs(np.where(allowed[:, None], raw, source.raw))
-    return Verdict(source, rows, detector.scores(rows).argmax(1), allowed)
+    return Verdict(source, rows, verdicts(detector, rows, source.y), allowed)
 
 
 def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:

@@ -9,8 +9,8 @@ import numpy as np
 from core.attacks.chain import Chain
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
+from core.data.reach import Box, Reach
 from core.data.rules.validity import Validity, snap
-from core.detector import Box
 from core.errors import HardsightError, choose
 from core.records import Array
 
@@ -56,6 +56,10 @@ class Threat:
         lows, highs = zip(*blocks, strict=True)
         return np.concatenate(lows), np.concatenate(highs)
 
+    def reach(self, source: Rows, epsilon: float | Array) -> Reach:
+        """The same box, as provers take it."""
+        return Reach(self.encoder, source, self.box(source, epsilon))
+
 
 @dataclass(frozen=True)
 class Settled:
@@ -99,12 +103,12 @@ class Region:
         """Encoded rows from their movable columns."""
         return np.concatenate([z, self.source.x[rows, z.shape[1] :]], axis=1)
 
-    def inputs(self, settled: Settled) -> Inputs:
+    def inputs(self, settled: Settled, rows: Subset = ALL) -> Inputs:
         """Settled rows as a detector is shown them."""
-        x = self.whole(settled.z)
+        x = self.whole(settled.z, rows)
         raw = settled.raw
         if raw is None:
-            return self.threat.encoder.moved(x, self.source)
+            return LazyInputs(x, lambda: self.threat.encoder.decode(x, self.source[rows]))
         return LazyInputs(x, lambda: raw)
 
     def random_point(self, random: np.random.Generator) -> Array:

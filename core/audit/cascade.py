@@ -15,16 +15,18 @@ from core.attacks.catalog import AttackSettings, criterion_for, run_attack
 from core.attacks.criteria import GOALS, Criterion
 from core.attacks.gradient import WORST_CASE, Ascent, pgd
 from core.attacks.judge import judge
+from core.attacks.query import query_search
 from core.attacks.search import random_search
 from core.attacks.threats import Threat
 from core.audit.ledger import Ledger
 from core.audit.proving import check_provers, prove
 from core.data.encoding import Rows
-from core.detector import Detector, Differentiable, gradient_source
+from core.data.splits import stratified_sample
+from core.detector import Detector, Differentiable, gradient_source, provers_of, stands_for
 from core.metrics import confusion
 from core.records import Array
 
-_SEARCH_BUDGET = 1e6  # the cost of scoring a row, times how much longer it is then searched
+_INDEPENDENT_ROWS = 500  # are attacked before a prover that searches, to check it by
 _NEAR_MISSES = 0.08  # of the survivors
 _SCREENING = (AttackSettings("pgd"), AttackSettings("fgsm"), AttackSettings("pgd", goal="benign"))
 Stage = Callable[[Rows, Array], Array]  # rows and their radii -> proposed movable columns
@@ -64,13 +66,20 @@ def run_audit(
     """
     ledger = Ledger(model, threat, rows, [epsilon, *other_epsilons])
     level = int(np.searchsorted(ledger.radii, epsilon))
-    makers = [each for each in (model, surrogate) if isinstance(each, Differentiable)]
+    makers = [each for each in (model, surrogate) if each and gradient_source(each)]
     for attack in single_attacks:
         ledger.single[attack] = _sweep(ledger, AttackSettings(attack), makers[0])
-    _screen(ledger, makers, swept=[AttackSettings(attack) for attack in single_attacks])
-    prove(ledger)
+    screen = partial(_screen, ledger, makers, [AttackSettings(each) for each in single_attacks])
+    every = np.arange(len(rows))
+    if any(prover.searches for prover in provers_of(model)):  # it is the quicker attack, too
+        screen(stratified_sample(rows.y, _INDEPENDENT_ROWS))
+        prove(ledger)
+        screen(every)
+    else:
+        screen(every)
+        prove(ledger)
     for goal in GOALS:
-        _cascade(ledger, goal, np.arange(len(rows)), np.full(len(rows), level), THOROUGH)
+        _cascade(ledger, goal, every, np.full(len(rows), level), THOROUGH)
         _descend(ledger, goal, skipping=level)
     if near_misses:
         _attack_near_misses(ledger, level)
@@ -86,14 +95,17 @@ def _sweep(ledger: Ledger, settings: AttackSettings, maker: Detector) -> Array:
     return np.array([confusion(ledger.rows.y, predicted, ledger.classes) for predicted in found])
 
 
-def _screen(ledger: Ledger, makers: Sequence[Detector], swept: Sequence[AttackSettings]) -> None:
-    """Cheap attacks on the rows that still stand. The first maker's `swept` ones have been run."""
+def _screen(
+    ledger: Ledger, makers: Sequence[Detector], swept: Sequence[AttackSettings], among: Array
+) -> None:
+    """Cheap attacks on those of the rows `among` that are open. The first maker's `swept` ones
+    have been run."""
     for level in ledger.attacked_levels:
         for maker in makers:
             for settings in _SCREENING:
-                if maker is not makers[0] or settings not in swept:
-                    standing = np.flatnonzero(ledger.falls[settings.goal] > level)
-                    _attack(ledger, settings, standing, level, maker)
+                index = among[ledger.is_open(settings.goal, among, level)]
+                if len(index) and (maker is not makers[0] or settings not in swept):
+                    _attack(ledger, settings, index, level, maker)
 
 
 def _attack(
@@ -128,7 +140,7 @@ def _attack_near_misses(ledger: Ledger, level: int) -> None:
         ascent = replace(WORST_CASE, steps=QUICK.steps, loss="margin")
         proposed = _climb(ledger, goal, rows, radii, ascent=ascent)
         scores = model.scores(judge(model, threat, rows, proposed, radii))
-        margins = criterion_for(goal, threat, rows.y).margin(scores)
+        margins = criterion_for(goal, model, threat, rows.y).margin(scores)
         nearest = index[np.argsort(-margins)[: max(64, int(_NEAR_MISSES * len(index)))]]
         _cascade(ledger, goal, nearest, np.full(len(nearest), level), LONG)
 
@@ -145,26 +157,27 @@ def _cascade(ledger: Ledger, goal: str, index: Array, level: Array, effort: Effo
 
 
 def _stages(ledger: Ledger, goal: str, effort: Effort) -> Iterator[Stage]:
-    queries = effort.queries
-    if gradient_source(ledger.model) is None:  # the search is all that there is
-        queries *= int(np.clip(_SEARCH_BUDGET / ledger.model.cost, 3, 10))
-    else:
+    model = ledger.model
+    threat = ledger.threat
+
+    def search(how: Callable[..., Array], amount: int, rows: Rows, radii: Array) -> Array:
+        return how(model, threat, rows, criterion_for(goal, model, threat, rows.y), radii, amount)
+
+    has_gradients = gradient_source(model) is not None
+    if has_gradients:
         climb = partial(_climb, ledger, goal)
         ascent = replace(WORST_CASE, steps=effort.steps)
         yield partial(climb, ascent=replace(ascent, loss="margin"))
-        if goal == "mistake":
+        if goal == "mistake" and stands_for(model) is None:
             for rival in range(min(effort.targets, ledger.classes - 1)):
                 yield partial(climb, ascent=ascent, rival=rival)
         restart = replace(ascent, random_start=True)
         for seed in range(effort.restarts):
             yield partial(climb, ascent=restart, seed=2 * seed)
             yield partial(climb, ascent=replace(restart, loss="margin"), seed=2 * seed + 1)
-
-    def search(rows: Rows, radii: Array) -> Array:
-        criterion = criterion_for(goal, ledger.threat, rows.y)
-        return random_search(ledger.model, ledger.threat, rows, criterion, radii, queries)
-
-    yield search
+    yield partial(search, random_search, effort.queries)
+    if not has_gradients:
+        yield partial(search, query_search, effort.restarts)
 
 
 def _climb(
@@ -178,7 +191,7 @@ def _climb(
     rival: int | None = None,
 ) -> Array:
     """PGD towards the goal, or towards each row's `rival`-th nearest other class, from 0."""
-    criterion = criterion_for(goal, ledger.threat, rows.y)
+    criterion = criterion_for(goal, ledger.model, ledger.threat, rows.y)
     if rival is not None:
         nearest = np.argsort(-(ledger.model.scores(rows) + criterion.toward), 1)
         criterion = Criterion.overtake(nearest[:, rival], rows.y, ledger.classes)

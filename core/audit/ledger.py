@@ -9,7 +9,7 @@ from core.attacks.criteria import GOALS
 from core.attacks.judge import judge
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
-from core.detector import Detector, provers_of
+from core.detector import Detector, clean_verdicts, provers_of
 from core.metrics import Scores, confusion, share
 from core.records import Array, Record
 
@@ -37,7 +37,7 @@ class Ledger:
         self.radii = np.array(sorted({0.0, *epsilons}))
         self.benign = threat.encoder.schema.benign_index
         self.classes = len(threat.encoder.schema.classes)
-        self.clean = model.scores(rows).argmax(1)
+        self.clean = clean_verdicts(model, rows)
         self.mistaken_for = self.clean.copy()
         # For each goal, the first level at which the row falls, and the last that is proven.
         self.falls = {goal: np.full(len(rows), len(self.radii)) for goal in GOALS}

@@ -5,11 +5,12 @@ import numpy as np
 from core.attacks.criteria import GOALS
 from core.audit.ledger import Ledger
 from core.data.splits import stratified_sample
-from core.detector import Proof, Prover, provers_of
+from core.detector import Proof, Prover, expected, provers_of
 from core.errors import HardsightError
 from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
+_CHECKED_BY_SEARCH = 500  # rows; a prover that searches takes longest on those that fall
 
 
 class UnsoundProofError(HardsightError):
@@ -28,16 +29,19 @@ def prove(ledger: Ledger) -> None:
         for goal in GOALS:
             while len(index := np.flatnonzero(given & (unproven[goal] - ledger.proven[goal] > 1))):
                 level = (ledger.proven[goal][index] + unproven[goal][index]) // 2
-                proof = _ask(ledger, prover, index, level)
+                proof = _ask(ledger, prover, goal, index, level)
                 for each in GOALS:
                     holds = _rules_out(ledger, proof, each)
                     proven = ledger.proven[each]
                     proven[index] = np.maximum(proven[index], np.where(holds, level, 0))
-                    fails = index[~holds]
-                    unproven[each][fails] = np.minimum(unproven[each][fails], level[~holds])
+                    if each == goal or not prover.searches:
+                        fails = index[~holds]
+                        unproven[each][fails] = np.minimum(unproven[each][fails], level[~holds])
                 if proof.counterexamples is not None:
                     found = np.isfinite(proof.counterexamples).all(1)
                     ledger.judge(index[found], level[found], proof.counterexamples[found])
+                    for each in GOALS:
+                        np.minimum(unproven[each], ledger.falls[each], out=unproven[each])
 
 
 def check_provers(ledger: Ledger) -> None:
@@ -47,7 +51,9 @@ def check_provers(ledger: Ledger) -> None:
             index = np.flatnonzero(given & (falls > 0) & (falls < len(ledger.radii)))
             if not len(index):
                 continue
-            proof = _ask(ledger, prover, index, falls[index])
+            if prover.searches:
+                index = index[:: 1 + len(index) // _CHECKED_BY_SEARCH]
+            proof = _ask(ledger, prover, goal, index, falls[index])
             if wrong := int(_rules_out(ledger, proof, goal).sum()):
                 raise UnsoundProofError(
                     f"The audit stopped: {type(prover).__name__} proves {wrong:,} rows that an "
@@ -63,9 +69,10 @@ def _provers_and_rows(ledger: Ledger) -> list[tuple[Prover, Array]]:
     return [(each, ledger.proof_sample if each is provers[-1] else every) for each in provers]
 
 
-def _ask(ledger: Ledger, prover: Prover, index: Array, level: Array) -> Proof:
-    rows = ledger.rows[index]
-    return prover.prove(rows, ledger.threat.box(rows, ledger.radii[level]), ledger.clean[index])
+def _ask(ledger: Ledger, prover: Prover, goal: str, index: Array, level: Array) -> Proof:
+    reach = ledger.threat.reach(ledger.rows[index], ledger.radii[level])
+    labels = expected(ledger.model, ledger.clean[index])
+    return prover.prove(reach, labels, ledger.benign if goal == "benign" else None)
 
 
 def _rules_out(ledger: Ledger, proof: Proof, goal: str) -> Array:

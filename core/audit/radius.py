@@ -7,6 +7,7 @@ import numpy as np
 from core.attacks.criteria import Criterion
 from core.attacks.gradient import WORST_CASE, pgd
 from core.attacks.judge import judge
+from core.attacks.query import query_search
 from core.attacks.search import random_search
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
@@ -31,11 +32,15 @@ def flip_radii(model: Detector, threat: Threat, flow: Rows, surrogate: Detector 
     if source := gradient_source(model) or gradient_source(surrogate or model):
         ascent = replace(WORST_CASE, steps=30)
         proposals.append(pgd(source, threat, rows, criterion, _RADII, ascent))
+    proofs = [each.prove(threat.reach(rows, _RADII), rows.y) for each in provers_of(model)]
+    proposals += [each.counterexamples for each in proofs if each.counterexamples is not None]
+    if gradient_source(model) is None:
+        proposals.append(query_search(model, threat, rows, criterion, _RADII, 1))
     verdicts = np.array([judge(model, threat, rows, z, _RADII).predicted for z in proposals]).T
     flips = np.argwhere(verdicts != rows.y[0])
     found = float(_RADII[flips[0, 0]]) if len(flips) else None
     becomes = int(verdicts[tuple(flips[0])]) if len(flips) else None
-    box = threat.box(rows, _RADII)
-    proofs = [prover.prove(rows, box, rows.y).proven for prover in provers_of(model)]
-    proven = float(_RADII[np.any(proofs, 0).all(1)].max(initial=0.0)) if proofs else None
-    return Radii(proven, found, becomes)
+    if not proofs:
+        return Radii(None, found, becomes)
+    holds = np.any([proof.proven for proof in proofs], 0).all(1)
+    return Radii(float(_RADII[holds].max(initial=0.0)), found, becomes)

@@ -9,7 +9,7 @@ from core.attacks.gradient import flat_rows
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
 from core.data.splits import stratified_sample
-from core.detector import Detector, Differentiable, affordable
+from core.detector import Detector, affordable, clean_verdicts, gradient_source
 
 _ROWS = 1000
 _TOLERANCE = 0.005  # five rows of the sample
@@ -30,11 +30,11 @@ def diagnose(
     flat = 0.0
     if surrogate:
         left["transfer from the baseline"] = accuracy("pgd", surrogate)
-    if isinstance(model, Differentiable):
+    if source := gradient_source(model):
         left |= {"PGD": accuracy("pgd"), "FGSM": accuracy("fgsm")}
-        criterion = criterion_for("mistake", threat, rows.y)
-        flat = float(flat_rows(model, threat.region(rows, epsilon), criterion).mean())
-    return warnings_for(float(np.mean(model.scores(rows).argmax(1) == rows.y)), left, flat)
+        criterion = criterion_for("mistake", model, threat, rows.y)
+        flat = float(flat_rows(source, threat.region(rows, epsilon), criterion).mean())
+    return warnings_for(float(np.mean(clean_verdicts(model, rows) == rows.y)), left, flat)
 
 
 def warnings_for(clean: float, left: Mapping[str, float], flat: float = 0.0) -> tuple[str, ...]:

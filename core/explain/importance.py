@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from core.data.encoding import Encoder, Inputs
-from core.detector import Detector
+from core.detector import Detector, expected
 from core.explain.mixing import Mixer
 from core.metrics import share
 from core.process import global_random
@@ -40,7 +40,9 @@ def permutation_importance(
     per_class: dict[float, Array] = {}
 
     def loss(observed: Array, predicted: Array) -> float:
-        each = -np.log(np.maximum(predicted[np.arange(len(observed)), observed], _FLOOR))
+        each = -np.log(
+            np.maximum(predicted[np.arange(len(observed)), expected(model, observed)], _FLOOR)
+        )
         total = float(each.mean())
         counts = np.bincount(observed, minlength=classes)
         per_class[total] = share(np.bincount(observed, each, classes), counts)

@@ -7,7 +7,7 @@ import numpy as np
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.data.splits import stratified_sample
-from core.detector import Detector, affordable
+from core.detector import Detector, affordable, expected
 from core.explain.mixing import Mixer
 from core.process import global_random
 from core.records import Array, Record
@@ -65,5 +65,10 @@ def class_shapley(model: Detector, encoder: Encoder, train: Flows, seed: int) ->
         ordered = np.sort(population[:, index])
         below, up_to = (np.searchsorted(ordered, rows.raw[:, index], s) for s in ("left", "right"))
         percentiles.append(50 * (below + up_to) / len(ordered))
-    own = values[np.arange(len(rows)), :, rows.y].astype(np.float32)
-    return Shapley(rows.y, own, np.column_stack(percentiles).round().astype(np.uint8), base)
+    own = values[np.arange(len(rows)), :, expected(model, rows.y)].astype(np.float32)
+    return Shapley(
+        rows.y,
+        own,
+        np.column_stack(percentiles).round().astype(np.uint8),
+        base[expected(model, np.arange(len(base)))],
+    )

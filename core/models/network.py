@@ -8,6 +8,7 @@ import numpy as np
 from core.blocks import stack_blocks
 from core.compiled import tf
 from core.data.encoding import Inputs
+from core.detector import Alarm
 from core.errors import HardsightError
 from core.proofs.networks import IntervalProver, LinearProver
 from core.records import Array, Record
@@ -41,8 +42,8 @@ class Network(Record):
     def relu_layers(self) -> Layers:
         return self.layers
 
-    def provers(self) -> tuple[IntervalProver, LinearProver]:
-        return IntervalProver(self.layers), LinearProver(self.layers)
+    def provers(self, alarm: Alarm | None = None) -> tuple[IntervalProver, LinearProver]:
+        return IntervalProver(self.layers, alarm), LinearProver(self.layers, alarm)
 
     def to_keras(self) -> Any:
         """The same function as a Keras model of stock layers, ending in logits."""

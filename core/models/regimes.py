@@ -9,12 +9,15 @@ from dataclasses import dataclass
 class Family:
     """What must be known of a kind of detector before one is trained."""
 
+    name: str
     has_gradients: bool
-    is_stored: bool  # a study holds its parameters; if not, it is fitted again where it is used
 
 
-NETWORK = Family(has_gradients=True, is_stored=True)
-SCIKIT_LEARN = Family(has_gradients=False, is_stored=False)
+NETWORK = Family("network", has_gradients=True)
+LINEAR = Family("linear", has_gradients=True)
+TREES = Family("trees", has_gradients=False)
+BLACK_BOX = Family("black box", has_gradients=False)
+FAMILIES = {family.name: family for family in (NETWORK, LINEAR, TREES, BLACK_BOX)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ ADDITIONS = {
     "shaped": "Shaped",
 }
 BASELINE = "baseline"
-OWN_NAME = re.compile("[a-z][a-z0-9-]{0,29}")  # of a user's own regime
+OWN_NAME = re.compile("[a-z][a-z0-9-]{0,29}")  # of a user's own regime or model
 REGIMES = {
     BASELINE: Regime("Baseline", "#8A94A0", "The network, trained on the rows as they are."),
     "fgsm": Regime("FGSM", "#E69F00", "Adds one FGSM row for each training row.", ("fgsm",)),
@@ -74,14 +77,17 @@ REGIMES = {
         "Trains on interval bounds, so its robustness can be proven.",
         objective="certified",
     ),
+    "boosted": Regime(
+        "Boosted", "#B5533C", "Boosted trees: the usual choice for flow data.", family=TREES
+    ),
     "decision-tree": Regime(
-        "Decision tree", "#AA4499", "One tree a class, of depth 12.", family=SCIKIT_LEARN
+        "Decision tree", "#AA4499", "One tree a class, of depth 12.", family=TREES
     ),
     "random-forest": Regime(
-        "Random forest", "#2E7D4F", "One forest of 400 trees a class.", family=SCIKIT_LEARN
+        "Random forest", "#2E7D4F", "One forest of 400 trees a class.", family=TREES
     ),
     "linear-svm": Regime(
-        "Linear SVM", "#8C6D46", "One linear SVM a class, hinge loss.", family=SCIKIT_LEARN
+        "Linear SVM", "#8C6D46", "One linear SVM a class, hinge loss.", family=LINEAR
     ),
 }
 
@@ -94,7 +100,7 @@ def regime_of(name: str) -> Regime:
     if name in REGIMES:
         return REGIMES[name]
     colour = _OWN_COLOURS[zlib.crc32(name.encode()) % len(_OWN_COLOURS)]
-    return Regime(name, colour, "Adds rows of your own.")
+    return Regime(name, colour, "Your own model, or one trained with your own rows.")
 
 
 def title(regime: str) -> str:

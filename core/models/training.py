@@ -8,7 +8,7 @@ import numpy as np
 
 from core.blocks import map_blocks
 from core.compiled import Compiled, Tensor, tf
-from core.detector import Box
+from core.data.reach import Box
 from core.errors import HardsightError
 from core.models.network import Network
 from core.models.objectives import Batch, Objective

@@ -140,7 +140,7 @@ def _cut(nodes: Nodes, stack: _Stack, left: int, right: int, node: int, path: Ar
 
 @_compiled
 def _bound(nodes: Nodes, stack: _Stack, whole: int, at: int, changed: int, path: Array) -> None:
-    """Bound the cell `at`, a part of `whole`. Only trees that read a `changed` column are walked."""
+    """Bound the cell `at`, a part of `whole`. It walks the trees that read what `changed`."""
     low, high, missing = stack.low[at], stack.high[at], stack.missing[at]
     for output in range(stack.least_sums.shape[1]):
         stack.least_sums[at, output] = stack.least_sums[whole, output]

@@ -10,8 +10,8 @@ import numpy as np
 
 from core.blocks import BLOCK, stack_blocks
 from core.compiled import Compiled, Tensor, tf
-from core.data.encoding import Rows
-from core.detector import Box, Proof
+from core.data.reach import Box, Reach
+from core.detector import Alarm, Proof
 from core.records import Array
 from core.relu import Layers, restrict
 
@@ -122,19 +122,33 @@ class IntervalProver:
     """Quick, and tight only on a network that was trained for it."""
 
     layers: Layers
+    alarm: Alarm | None = None
+    searches = False
 
     def cost(self, columns: int) -> int:
         return 2 * sum(a * b for a, b in pairwise(self._sizes(columns)))
 
-    def prove(self, rows: Rows, box: Box, labels: Array) -> Proof:
-        return Proof(self.margin_bounds(rows, box, labels) > SLACK)
+    def prove(self, reach: Reach, labels: Array, rival: int | None = None) -> Proof:
+        return self.prove_box(reach.rows.x, reach.encoded, labels)
 
-    def margin_bounds(self, rows: Rows, box: Box, labels: Array) -> Array:
+    def prove_box(self, x: Array, box: Box, labels: Array) -> Proof:
+        """For the network's inputs `x`, of which the leading ones lie anywhere in `box`."""
+        bounds = self.margin_bounds(x, box, labels) - SLACK
+        proven = bounds > 0
+        if (alarm := self.alarm) is not None:
+            # The log odds of an attack are the log-sum-exp of the attacks' leads over benign.
+            silent = labels == alarm.benign
+            most = np.logaddexp.reduce(-bounds[silent], axis=1)
+            proven[silent] = (most < alarm.log_odds - alarm.rounding)[:, None]
+            proven[:, alarm.benign] = bounds[:, alarm.benign] > alarm.log_odds + alarm.rounding
+        return Proof(proven)
+
+    def margin_bounds(self, x: Array, box: Box, labels: Array) -> Array:
         """The least that each label's logit exceeds each class's by, shape (rows, classes).
 
         It is infinite at the label itself.
         """
-        found = self._bounds(rows.x, box, labels.astype(np.int32))
+        found = self._bounds(x, box, labels.astype(np.int32))
         return np.where(np.eye(found.shape[1], dtype=bool)[labels], np.inf, found)
 
     def _bounds(self, x: Array, box: Box, labels: Array) -> Array:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from core.attacks.threats import THREATS
 from core.data.encoding import Encoder
 from core.data.rules.rulebook import RULES, rules_of
 from core.errors import HardsightError
-from core.models.regimes import BASELINE, OWN_NAME, REGIMES
+from core.models.regimes import BASELINE, FAMILIES, OWN_NAME, REGIMES
 from core.records import DamagedError
 from core.studies.grids import radii_for
 from core.studies.pieces import kinds
@@ -82,11 +83,15 @@ def _in_counts(manifest: "Manifest") -> Iterator[str]:
 
 def _in_progress(study: "Study") -> Iterator[str]:
     manifest = study.manifest
-    yield from _unknown("regimes", manifest.regimes, [*REGIMES, *manifest.own_regimes])
-    yield from _unknown("own_regimes", manifest.own_regimes, manifest.regimes)
-    for name in manifest.own_regimes:
-        if not OWN_NAME.fullmatch(name):
-            yield f"own_regimes: '{name}' cannot name a regime"
+    own = {"own_regimes": manifest.own_regimes, "own_models": tuple(manifest.own_models)}
+    yield from _unknown("regimes", manifest.regimes, [*REGIMES, *chain(*own.values())])
+    for key, names in own.items():
+        yield from _unknown(key, names, manifest.regimes)
+        for name in names:
+            if not OWN_NAME.fullmatch(name):
+                yield f"{key}: '{name}' cannot name a regime"
+    for name, card in manifest.own_models.items():
+        yield from _unknown(f"own_models.{name}.family", [card.family], FAMILIES)
     if BASELINE not in manifest.regimes:
         yield f"regimes: '{BASELINE}' is missing"
     if not 1 <= manifest.seeds <= MAX_SEEDS:

@@ -69,7 +69,7 @@ RECIPES = {
     for preset in (
         Preset(
             Recipe(DEFAULT_RECIPE, "log", Training(prior_weight=0.5), Attacker("numeric", 0.1)),
-            ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified"),
+            ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified", "boosted"),
             "Log scaling, a loss that heeds rare classes, and the regimes that hold under attack.",
         ),
         Preset(

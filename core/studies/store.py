@@ -17,7 +17,7 @@ from core.data.encoding import Encoder
 from core.data.schema import Schema
 from core.errors import HardsightError, choose, describe
 from core.files import artifacts_folder, atomic, checked_name, named_lock
-from core.models.regimes import BASELINE
+from core.models.regimes import BASELINE, FAMILIES, Family, regime_of
 from core.records import DamagedError, R, Record
 from core.studies.consistency import contradictions
 from core.studies.migration import migrated
@@ -28,6 +28,17 @@ FORMAT = 2
 MANIFEST = "manifest.json"
 REFERENCE_PREFIX = "reference-"
 _KEY = re.compile(r"[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class OwnModelCard(Record):
+    """What pages say of a model that was trained elsewhere. It has one seed."""
+
+    family: str  # one of `FAMILIES`
+    source: str = ""  # what it was read from, in words
+    alerts_only: bool = False  # it has two classes, and the study more
+    threshold: float | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,16 @@ class Manifest(Record):
     own_regimes: tuple[str, ...] = ()  # those of `regimes` that add the user's rows
     # Slots whose keys format 1 made. The next run takes their pieces over under today's keys.
     inherited: tuple[str, ...] = ()
+    own_models: dict[str, OwnModelCard] = field(default_factory=dict)  # these are among `regimes`
+
+    @property
+    def trained_regimes(self) -> tuple[str, ...]:
+        """Those that Hardsight trains, over all seeds."""
+        return tuple(name for name in self.regimes if name not in self.own_models)
+
+    def family(self, name: str) -> Family:
+        card = self.own_models.get(name)
+        return regime_of(name).family if card is None else FAMILIES[card.family]
 
 
 def piece_path(folder: Path, key: str) -> Path:
@@ -90,6 +111,11 @@ class Study:
     def regime(self, name: str) -> str:
         choose(self.regimes, name, f"trained regime in {self.name} named")
         return name
+
+    def alerts_only(self, regime: str) -> bool:
+        """Whether the detector is judged as alert or no alert, since it names no attack class."""
+        card = self.manifest.own_models.get(regime)
+        return card is not None and card.alerts_only
 
     def lists(self, kind: Kind[R], *parts: object) -> bool:
         """Whether the manifest names the piece, whether or not its file is there."""

@@ -10,7 +10,7 @@ from core.attacks.judge import judge
 from core.attacks.shaping import shaping_attack
 from core.attacks.threats import THREATS, Threat, checked_epsilon
 from core.data.encoding import Rows
-from core.detector import Differentiable
+from core.detector import clean_verdicts, gradient_source, verdicts
 from core.errors import HardsightError, choose
 from core.models.regimes import BASELINE
 from core.records import Array
@@ -42,7 +42,7 @@ def resolve(lab: Lab, request: AttackRequest) -> tuple[AttackRequest, AttackSett
     attacker = lab.study.recipe.attacker
     kind = ATTACKS[request.attack]
     source = request.source
-    has_gradients = isinstance(lab.detector(request.regime), Differentiable)
+    has_gradients = gradient_source(lab.detector(request.regime)) is not None
     if source is None and kind.needs_gradients and not has_gradients:
         source = BASELINE
     names = ("epsilon", "steps", "goal", "engine", "loss", "seed")
@@ -82,7 +82,7 @@ def _rows_and_verdicts(lab: Lab, regime: str, positions: Array) -> tuple[Rows, A
     if np.array_equal(positions, np.arange(len(lab.test))):
         return lab.test, lab.verdicts(regime)
     rows = lab.test[positions]
-    return rows, lab.detector(regime).scores(rows).argmax(1)
+    return rows, clean_verdicts(lab.detector(regime), rows)
 
 
 def _shape(
@@ -108,5 +108,5 @@ def _with_whole_categories(outcome: AttackOutcome) -> AttackOutcome:
     if not THREATS[str(outcome.request.threat)].blends_categories:
         return outcome
     model = outcome.lab.detector(outcome.request.regime)
-    whole = model.scores(outcome.encoder.inputs(outcome.verdict.raw)).argmax(1)
+    whole = verdicts(model, outcome.encoder.inputs(outcome.verdict.raw), outcome.verdict.source.y)
     return replace(outcome, as_flows=whole)

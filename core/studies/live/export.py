@@ -47,7 +47,7 @@ def export(lab: Lab, regime: str, folder: Path) -> list[Path]:
 
 def network_of(study: Study, regime: str, seed: int) -> Network:
     network = model_of(study, regime, seed).stored()
-    if network is None:
+    if not isinstance(network, Network):
         raise HardsightError(f"{regime} is not a network, so it has no Keras form.")
     return network
 

@@ -8,11 +8,11 @@ from core.data.catalog import load_dataset
 from core.data.dataset import Dataset
 from core.data.encoding import Rows
 from core.data.splits import stratified_sample
-from core.detector import Detector
+from core.detector import Detector, clean_verdicts
 from core.errors import HardsightError
 from core.explain.shapley import background_of
 from core.models.model import Model
-from core.models.regimes import BASELINE, regime_of
+from core.models.regimes import BASELINE, BLACK_BOX
 from core.records import Array
 from core.studies.pieces import kinds
 from core.studies.store import Study
@@ -44,13 +44,20 @@ class Lab:
         return self._detectors[regime]
 
     def at_hand(self, chosen: str | None = None) -> list[str]:
-        """The regimes that answer at once, since none must first be fitted, and a `chosen` one."""
-        return [r for r in self.study.regimes if regime_of(r).family.is_stored or r == chosen]
+        """The regimes that answer at once, and a `chosen` one. A black box may be slow, or not
+        on this machine, and format 1 has its scikit-learn models fitted first."""
+        study = self.study
+        return [
+            name
+            for name in study.regimes
+            if name == chosen
+            or (study.manifest.family(name) != BLACK_BOX and not model_of(study, name).classical)
+        ]
 
     def verdicts(self, regime: str) -> Array:
         """Predicted class of each clean test row, shape (rows,)."""
         if regime not in self._verdicts:
-            self._verdicts[regime] = self.detector(regime).scores(self.test).argmax(1)
+            self._verdicts[regime] = clean_verdicts(self.detector(regime), self.test)
         return self._verdicts[regime]
 
     def surrogate(self, regime: str) -> Detector | None:

@@ -235,6 +235,5 @@ class AttackOutcome:
 
     def _scores(self, predicted: Array) -> Scores:
         schema = self.encoder.schema
-        return Scores(
-            confusion(self.verdict.source.y, predicted, len(schema.classes)), schema.benign_index
-        )
+        counts = confusion(self.verdict.source.y, predicted, len(schema.classes))
+        return Scores(counts, schema.benign_index, self.lab.study.alerts_only(self.request.regime))

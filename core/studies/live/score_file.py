@@ -18,7 +18,7 @@ from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.data.reading.table import Chunk, Table
 from core.destinations import FileKind, columns_of, open_destination
-from core.detector import Detector
+from core.detector import Detector, alert_scores
 from core.errors import HardsightError
 from core.records import Array
 from core.spreadsheets import csv_rows, free_name
@@ -26,7 +26,7 @@ from core.studies.live.lab import model_of, open_lab
 from core.studies.live.labels import Labels
 from core.studies.live.tally import Tally
 from core.studies.pieces import kinds
-from core.studies.pieces.clean_scores import alert_scores, budget_warnings
+from core.studies.pieces.clean_scores import budget_warnings
 from core.studies.store import Study
 
 if TYPE_CHECKING:

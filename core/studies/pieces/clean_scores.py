@@ -7,6 +7,7 @@ import numpy as np
 
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
+from core.detector import alert_scores
 from core.errors import HardsightError
 from core.metrics import share
 from core.models.model import Model
@@ -58,11 +59,6 @@ def budget_warnings(budget: float, rows: int) -> list[str]:
         f"{rows:,} benign validation flows are too few to set a false-alarm budget of "
         f"{100 * budget:g}%{needed}. {instead}"
     ]
-
-
-def alert_scores(probabilities: Array, benign: int) -> Array:
-    """The probability of any attack."""
-    return np.delete(probabilities, benign, 1).sum(1)
 
 
 def _threshold(top: Array, rows: int, budget: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from core.data.dataset import Flows
 from core.data.encoding import Inputs
 from core.data.splits import stratified_sample
-from core.detector import Detector
+from core.detector import Detector, expected, verdicts
 from core.metrics import confusion
 from core.records import Array, Record
 from core.studies.grids import ATTACKED_ROWS, FALSE_POSITIVE_GRID
@@ -33,6 +33,7 @@ def evaluate(model: Detector, rows: Inputs, y: Array) -> Evaluation:
 
     probabilities = model.probabilities(rows)
     classes = probabilities.shape[1]
+    probabilities = probabilities[:, expected(model, np.arange(classes))]
     truth = np.eye(classes, dtype=bool)[y]
     curves = np.full((classes + 1, len(FALSE_POSITIVE_GRID)), np.nan)
     areas = []
@@ -44,7 +45,7 @@ def evaluate(model: Detector, rows: Inputs, y: Array) -> Evaluation:
             areas.append(auc(false, true))
         else:
             areas.append(np.nan)
-    counts = confusion(y, probabilities.argmax(1), classes)
+    counts = confusion(y, verdicts(model, rows, y), classes)
     return Evaluation(counts, curves.astype(np.float16), np.array(areas))
 
 

@@ -7,8 +7,10 @@ import numpy as np
 from core.attacks.threats import Threat
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
-from core.models.classical import fitted_classical
+from core.models.boosting import fit_boosted
+from core.models.classical import fit_classical
 from core.models.model import Model
+from core.models.network import Network
 from core.models.objectives import Objective
 from core.models.settings import Training
 from core.models.training import DivergedError, Examples, OnEpoch, Trainer, train_network
@@ -71,9 +73,19 @@ def train_model(
     return Model(seed, network, history, class_counts=_counts(examples.y, classes))
 
 
-def fit_model(encoder: Encoder, train: Flows, name: str, seed: int) -> Model:
-    fitted_classical(name, encoder, train, seed)
-    return Model(seed, classical=name, class_counts=_counts(train.y, len(encoder.schema.classes)))
+def fit_scikit_learn(
+    encoder: Encoder, train: Flows, validation: Flows, name: str, seed: int
+) -> Model:
+    schema = encoder.schema
+    rows = encoder.rows(train)
+    counts = _counts(train.y, len(schema.classes))
+    if name == "boosted":
+        trees = fit_boosted(schema, rows, encoder.rows(validation), seed)
+        return Model(seed, trees=trees, class_counts=counts)
+    fitted = fit_classical(name, schema, rows, seed)
+    if isinstance(fitted, Network):
+        return Model(seed, network=fitted, class_counts=counts)
+    return Model(seed, trees=fitted, class_counts=counts)
 
 
 def run_trial(

@@ -9,7 +9,7 @@ from core.attacks.judge import Verdict
 from core.attacks.threats import Threat
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
-from core.detector import Differentiable
+from core.detector import gradient_source
 from core.models.model import Model
 from core.records import Array, Record
 from core.studies.grids import RECIPE_ATTACKS
@@ -45,7 +45,7 @@ def score_recipe_attacks(
         settings = attacker.settings(attack)
         verdict = run_attack(settings, target, threat, rows, surrogate)
         result = found.transferred[attack] = evaluate(target, verdict, rows.y)
-        if isinstance(target, Differentiable):
+        if gradient_source(target) is not None:
             if model.digest != baseline.digest:
                 verdict = run_attack(settings, target, threat, rows)
                 result = evaluate(target, verdict, rows.y)

@@ -6,7 +6,6 @@ import numpy as np
 
 from core.errors import HardsightError
 from core.metrics import Scores
-from core.models.regimes import regime_of
 from core.records import Array
 from core.studies.grids import radii_for
 from core.studies.pieces import kinds
@@ -18,20 +17,20 @@ CONDITIONS = {"pgd": "PGD", "fgsm": "FGSM", "worst": "Worst case"}
 def clean_scores(study: Study, regime: str) -> Scores:
     """Scores on all clean test rows. The leading axis is the seed."""
     counts = [piece.result.counts for piece in study.read_seeds(kinds.CLEAN, regime)]
-    return Scores(np.array(counts), study.schema.benign_index)
+    return Scores(np.array(counts), study.schema.benign_index, study.alerts_only(regime))
 
 
 def curve_scores(study: Study, regime: str, condition: str = "worst") -> Scores:
     """Scores under one of `CONDITIONS`. The leading axes are the seed and the radius."""
     curves = study.read_seeds(kinds.CURVE, regime)
     counts = [c.band.worst if condition == "worst" else c.single[condition] for c in curves]
-    return Scores(np.array(counts), study.schema.benign_index)
+    return Scores(np.array(counts), study.schema.benign_index, study.alerts_only(regime))
 
 
 def attacked_scores(study: Study, regime: str, epsilon: float, condition: str = "worst") -> Scores:
     """Scores at one stored radius. The leading axis is the seed."""
     scores = curve_scores(study, regime, condition)
-    return Scores(scores.counts[:, radii(study).index(epsilon)], scores.benign)
+    return replace(scores, counts=scores.counts[:, radii(study).index(epsilon)])
 
 
 def proven(study: Study, regime: str, what: str = "accuracy") -> Array | None:
@@ -93,8 +92,13 @@ def audit_warnings(study: Study) -> list[tuple[str, str]]:
 
 
 def without_gradients(study: Study) -> list[str]:
-    """The regimes that get gradient attacks by transfer only, and so a weaker audit."""
-    return [name for name in study.regimes if not regime_of(name).family.has_gradients]
+    """The regimes that get gradient attacks by transfer only."""
+    return [name for name in study.regimes if not study.lists(kinds.THREAT_ATTACKS, name, 0)]
+
+
+def without_proofs(study: Study) -> list[str]:
+    """The regimes that the audit could only query, and whose figures may so be too kind."""
+    return [name for name in study.regimes if proven(study, name) is None]
 
 
 def radii(study: Study) -> tuple[float, ...]:
@@ -120,7 +124,9 @@ def rows_used(study: Study, regime: str) -> tuple[int, int]:
 def unfinished(study: Study) -> list[str]:
     """The regimes that lack some of the seeds that were asked for."""
     manifest = study.manifest
-    return [name for name in manifest.regimes if study.regimes.get(name, 0) < manifest.seeds]
+    return [
+        name for name in manifest.trained_regimes if study.regimes.get(name, 0) < manifest.seeds
+    ]
 
 
 def first_seed(study: Study) -> Study:

@@ -52,13 +52,14 @@ def manifest_for(
             f"The study {folder.name} exists, and differs in {' and '.join(changed)}. "
             "Give this one another name, or delete that one."
         )
-    built_in = request.wanted_regimes | (set(old.regimes) - set(old.own_regimes))
+    built_in = request.wanted_regimes | set(old.regimes)
+    own = [name for name in old.regimes if name not in REGIMES]
     return replace(
         old,
         about=dataset.about,
         # Prose may have been edited. A built-in dataset may have gained rules: the study has not.
         encoder=replace(old.encoder, schema=dataset.schema) if same_schema else old.encoder,
-        regimes=(*(name for name in REGIMES if name in built_in), *old.own_regimes),
+        regimes=(*(name for name in REGIMES if name in built_in), *own),
         seeds=max(request.seeds, old.seeds),
     )
 

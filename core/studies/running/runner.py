@@ -75,6 +75,8 @@ def run_own_regime(
     reporter = _Reporter(on_progress)
     with sole_writer(study.name, reporter.wait):
         manifest = store.read_study(study.folder).manifest
+        if name in manifest.own_models:
+            raise HardsightError(f"'{name}' is the name of your model. Choose another.")
         if name not in manifest.own_regimes:
             manifest = replace(
                 manifest,
@@ -126,7 +128,7 @@ def _complete(
     graph = TaskGraph(dataset, manifest)
     results = {
         (name, seed): [task.slot for task in graph.results(name, seed)]
-        for name in manifest.regimes
+        for name in manifest.trained_regimes
         for seed in range(manifest.seeds)
     }
     with workers.start() as compute, one_blas_thread:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.data.dataset import Dataset
-from core.models.regimes import ADDITIONS, BASELINE, SCIKIT_LEARN, regime_of, title
+from core.models.regimes import ADDITIONS, BASELINE, NETWORK, regime_of, title
 from core.models.settings import Training
 from core.records import Record, fingerprint
 from core.studies.pieces import additions, explanations, kinds, models
@@ -38,6 +38,7 @@ class Task:
     arguments: dict[str, Any]
     label: str
     weight: float  # roughly its seconds on one core; orders the work and drives progress
+    inherits: bool = True  # whether format 1's piece is as good as a new one
 
     @property
     def slot(self) -> str:
@@ -74,7 +75,7 @@ class TaskGraph:
 
     def stages(self, training: Training) -> dict[str, list[Task]]:
         """Each stage's tasks need only the pieces of the stages before."""
-        regimes = self.manifest.regimes
+        regimes = self.manifest.trained_regimes
         seeds = range(self.manifest.seeds)
         adds = [each for each in ADDITIONS if any(each in regime_of(r).adds for r in regimes)]
         others = [name for name in regimes if name != BASELINE]
@@ -104,10 +105,11 @@ class TaskGraph:
     def model(self, name: str, seed: int, training: Training) -> Task:
         regime = regime_of(name)
         label = self._label(regime.title, seed)
-        if regime.family == SCIKIT_LEARN:
-            arguments = {**self._training_rows, "seed": seed, "name": name}
-            weight = 40 if name == "random-forest" else 2
-            return Task(kinds.MODEL, (name, seed), models.fit_model, arguments, label, weight)
+        if regime.family != NETWORK:
+            arguments = {**self._with_validation, "seed": seed, "name": name}
+            weight = 40 if name == "random-forest" else 3
+            fit = models.fit_scikit_learn
+            return Task(kinds.MODEL, (name, seed), fit, arguments, label, weight, inherits=False)
         arguments = {**self._with_validation, "seed": seed, "training": training}
         if name in self.manifest.own_regimes:
             arguments["own_rows"] = Ref(kinds.OWN_ROWS.slot(name))
@@ -159,7 +161,7 @@ class TaskGraph:
     def results(self, name: str, seed: int) -> Iterator[Task]:
         """Everything that the results pages read about one detector."""
         attacker = self.recipe.attacker
-        has_gradients = regime_of(name).family.has_gradients
+        has_gradients = self.manifest.family(name).has_gradients
         model = {"model": _model(name, seed)}
         tested = {"dataset": self.dataset, "encoder": self.manifest.encoder, **model}
         compared = {**tested, "baseline": _model(BASELINE, seed)}

@@ -64,7 +64,7 @@ class Writer:
         if piece := self._load(task.kind, task.slot, self._path(key)):
             self._register(task.slot, key, piece)
             return True
-        if task.slot in self.manifest.inherited and task.kind.revision == 1:
+        if task.slot in self.manifest.inherited and task.inherits and task.kind.revision == 1:
             old = self._path(self.manifest.pieces[task.slot])
             if piece := self._load(task.kind, task.slot, old):
                 self.put(task.slot, key, piece)
