@@ -6,10 +6,12 @@ import numpy as np
 
 from core.data.builtin.sources import SourceFile
 from core.data.dataset import About, Dataset, Flows
-from core.data.rules.language import Columns, derived, zero_when
+from core.data.formats.declaration import Format, relation
+from core.data.formats.sender import Header, Sender, Sizes, Span, Total
+from core.data.rules.formulas import rule_of
+from core.data.rules.language import Columns, zero_when
 from core.data.schema import Feature, Schema
 from core.data.splits import hold_out_validation, stratified_mask
-from core.metrics import share
 
 ABOUT = About(
     "demo",
@@ -47,23 +49,39 @@ FEATURES = (
     Feature("failed_logins", "integer", about="Failed logins"),
 )
 RULES = (
-    derived(
+    rule_of(
+        relation(
+            "{packet_size} = {bytes_out} / {packets_out}", "Packet size is bytes over packets"
+        ),
         "demo.packet-size",
-        "Packet size is bytes over packets",
-        "packet_size",
-        formula=lambda c: share(c["bytes_out"], c["packets_out"]),
     ),
-    derived(
+    rule_of(
+        relation(
+            "{packet_rate} = 1000 * {packets_out} / {duration}",
+            "Packet rate is packets over duration",
+        ),
         "demo.packet-rate",
-        "Packet rate is packets over duration",
-        "packet_rate",
-        formula=lambda c: share(1000 * c["packets_out"], c["duration"]),
     ),
     zero_when(
         "demo.logins-need-service",
         "Only SSH and mail have logins",
         "failed_logins",
         condition=lambda c: ~c.among("service", "ssh", "mail"),
+    ),
+)
+FORMAT = Format(
+    "demo",
+    ABOUT.title,
+    FEATURES,
+    telling="",
+    rules=RULES,
+    sender=Sender(
+        packets="packets_out",
+        totals=(Total("bytes_out"),),
+        sizes=(Sizes(means=("packet_size",)),),
+        spans=(Span("duration"),),
+        headers=(Header("ttl", "the TTL"), Header("window_size", "the TCP window")),
+        paced=("recent_flows", "error_rate"),
     ),
 )
 

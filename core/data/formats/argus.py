@@ -16,6 +16,7 @@ from core.data.formats.declaration import (
     takes_time,
     total,
 )
+from core.data.formats.sender import ETHERNET, Header, Sender, Span, Total, Unbounded
 from core.data.schema import Relation
 
 _FLOAT = 1e-4  # Argus computes in single precision
@@ -98,5 +99,27 @@ FORMAT = Format(
         *_speeds("DstLoad", "DstRate", "DstBytes", "DstPkts", "Dur"),
         relation("{Load} = {SrcLoad} + {DstLoad}", tolerance=_FLOAT),
         *_speeds("Load", "Rate", "TotBytes", "TotPkts", "Dur"),
+    ),
+    sender=Sender(
+        packets="SrcPkts",
+        replies="DstPkts",
+        all_packets="TotPkts",
+        protocol="Proto",
+        totals=(
+            Total("SrcBytes", ETHERNET),
+            Total("SAppBytes"),
+            Total("TotBytes", ETHERNET),
+            Total("TotAppBytes"),
+        ),
+        spans=(Span("Dur"),),
+        delays=("AckDat",),
+        headers=(
+            Header("sTos", "the type of service"),
+            Header("sTtl", "the TTL"),
+            Header("SrcWin", "the TCP window", tcp_only=True),
+            Header("SrcTCPBase", "the first sequence number", tcp_only=True),
+        ),
+        # The state may list the flags seen.
+        unbounded=(Unbounded(("State", "Flgs"), ("extra",)),),
     ),
 )

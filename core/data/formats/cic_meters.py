@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from core.data.formats.cicflowmeter import BYTES, FEATURES, IDLE_AFTER, PACKETS, RULES
+from core.data.formats.cicflowmeter import (
+    BYTES,
+    COUNT,
+    FEATURES,
+    IDLE_AFTER,
+    NEWER_FEATURES,
+    PACKETS,
+    RULES,
+    SENDER,
+)
 from core.data.formats.declaration import (
     ADDRESS,
     ID,
@@ -16,9 +25,7 @@ from core.data.formats.declaration import (
 from core.data.schema import Relation
 
 _SPREAD = ("Min", "Max", "Std")
-_COUNT = {way: f"{{{name}}}" for way, name in PACKETS.items()}
-_COUNT["Flow"] = f"({_COUNT['Fwd']} + {_COUNT['Bwd']})"
-_MEAN = f"({{{BYTES['Fwd']}}} + {{{BYTES['Bwd']}}}) / {_COUNT['Flow']}"
+_MEAN = f"({{{BYTES['Fwd']}}} + {{{BYTES['Bwd']}}}) / {COUNT['Flow']}"
 _PAUSE = "A gap over 5 s is a pause, and the longest is Idle Max"
 _ORDER = "The mean lies between the smallest and the largest"
 _NEEDS_PAUSE = "Only a flow with a pause has Active and Idle"
@@ -45,7 +52,7 @@ def _subflow(way: str) -> list[Relation]:
 def _around_written_mean(way: str) -> list[Relation]:
     """A mean gap that did not move stays as the file rounded it, a little off its formula."""
     time = "{Flow Duration}" if way == "Flow" else f"{{{way} IAT Total}}"
-    exact = f"({time} / max({_COUNT[way]} - 1, 0))"
+    exact = f"({time} / max({COUNT[way]} - 1, 0))"
     moved = f"({exact} < was({exact})) + ({exact} > was({exact}))"
     mean = f"was({{{way} IAT Mean}})"
     return [
@@ -55,18 +62,18 @@ def _around_written_mean(way: str) -> list[Relation]:
 
 
 def _squares(way: str) -> str:
-    own = f"({{{BYTES[way]}}} / {_COUNT[way]} - {_MEAN})"
+    own = f"({{{BYTES[way]}}} / {COUNT[way]} - {_MEAN})"
     spread = f"{{{way} Packet Length Std}}"
-    return f"{_COUNT[way]} * ({spread} * {spread} + {own} * {own})"
+    return f"{COUNT[way]} * ({spread} * {spread} + {own} * {own})"
 
 
-_VARIANCE = f"({_squares('Fwd')} + {_squares('Bwd')}) / {_COUNT['Flow']}"
+_VARIANCE = f"({_squares('Fwd')} + {_squares('Bwd')}) / {COUNT['Flow']}"
 _FROM_WAYS = "Overall sizes follow from the two directions"
 # The Python port pools without Bessel's correction.
 POPULATION_VARIANCE = relation(f"{{Packet Length Variance}} = {_VARIANCE}", _FROM_WAYS, 1e-5)
 _LONGEST_PAUSE = f"where({{Flow IAT Max}} > {IDLE_AFTER}, {{Flow IAT Max}}, 0)"
 _SMALLEST = "{Fwd Packet Length Min}"
-_SMALLEST = f"where({_COUNT['Bwd']} > 0, min({_SMALLEST}, {{Bwd Packet Length Min}}), {_SMALLEST})"
+_SMALLEST = f"where({COUNT['Bwd']} > 0, min({_SMALLEST}, {{Bwd Packet Length Min}}), {_SMALLEST})"
 _LARGEST = "max({Fwd Packet Length Max}, {Bwd Packet Length Max})"
 _RANGE = f"({_LARGEST} - {_SMALLEST})"
 _PAUSES = (
@@ -79,9 +86,7 @@ _PAUSES = (
     relation(f"{{Idle Max}} = {_LONGEST_PAUSE}", _PAUSE),
 )
 # The original meter misses some pauses.
-_NOTED_PAUSES = relation(
-    f"{{Idle Max}} = where(was({{Idle Max}}) > 0, {_LONGEST_PAUSE}, 0)", _PAUSE
-)
+NOTED_PAUSES = relation(f"{{Idle Max}} = where(was({{Idle Max}}) > 0, {_LONGEST_PAUSE}, 0)", _PAUSE)
 _ORDERS = (
     relation("{Idle Max} <= {Flow IAT Max}", "No pause is longer than the largest gap"),
     relation(
@@ -92,11 +97,11 @@ _ORDERS = (
     ),
     *_ordered("Idle"),
     *_ordered("Active"),
-    *(r for way in PACKETS for r in spread_fits(f"{way} Packet Length *", _SPREAD, _COUNT[way])),
-    *(r for way, n in _COUNT.items() for r in spread_fits(f"{way} IAT *", _SPREAD, f"{n} - 1")),
+    *(r for way in PACKETS for r in spread_fits(f"{way} Packet Length *", _SPREAD, COUNT[way])),
+    *(r for way, n in COUNT.items() for r in spread_fits(f"{way} IAT *", _SPREAD, f"{n} - 1")),
     *(
         relation(
-            f"{{Flow IAT Min}} <= where({_COUNT[way]} > 1, {{{way} IAT Min}}, inf)",
+            f"{{Flow IAT Min}} <= where({COUNT[way]} > 1, {{{way} IAT Min}}, inf)",
             "No gap in one direction is below the smallest gap",
         )
         for way in PACKETS
@@ -107,13 +112,13 @@ SHARED = (*_PAUSES, *_ORDERS)  # these hold whichever meter wrote the rows
 _OTHERS = (
     *_subflow("Fwd"),
     *_subflow("Bwd"),
-    relation(f"{{Down/Up Ratio}} = floor({_COUNT['Bwd']} / {_COUNT['Fwd']})"),
+    relation(f"{{Down/Up Ratio}} = floor({COUNT['Bwd']} / {COUNT['Fwd']})"),
     # The original meter counts the first packet twice, whose size the row does not hold.
     in_proportion(
         "Packet Length Mean", _MEAN, "Mean length follows bytes over packets", (_SMALLEST, _LARGEST)
     ),
     relation(
-        f"{{Average Packet Size}} = {{Packet Length Mean}} * (1 + 1 / {_COUNT['Flow']})",
+        f"{{Average Packet Size}} = {{Packet Length Mean}} * (1 + 1 / {COUNT['Flow']})",
         "The average size counts one packet fewer than the mean length",
         1e-5,
     ),
@@ -124,18 +129,19 @@ _OTHERS = (
 CORRECTED = Format(
     "corrected",
     "CICFlowMeter, the corrected fork of 2022",
-    tuple(FEATURES.values()),
+    (*FEATURES.values(), *NEWER_FEATURES),
     telling="|".join(FEATURES),
     least=12,
     left_out={"Flow ID": ID, "Src IP|Dst IP": ADDRESS, "Src Port": SOURCE_PORT, "Timestamp": TIME},
     relations=(
         *_PAUSES,
-        _NOTED_PAUSES,
+        NOTED_PAUSES,
         *_ORDERS,
-        *(each for way in _COUNT for each in _around_written_mean(way)),
+        *(each for way in COUNT for each in _around_written_mean(way)),
         *_OTHERS,
     ),
     rules=RULES,
+    sender=SENDER,
 )
 ORIGINAL = replace(CORRECTED, name="original", title="CICFlowMeter, the original")
 CORRECTED_2023 = replace(

@@ -52,14 +52,19 @@ def could_have_written(meter: str, schema: Schema) -> bool:
 
 
 def is_shapeable(schema: Schema, raw: Array) -> bool:
-    """Whether padding and slow-down can be derived for the rows."""
-    shares = [
-        share_obeying(rule, schema, raw) or 0.0
-        for target, rule in _RULES.items()
-        if target in schema.position and not target.startswith("Subflow")
+    """Whether a sender's levers can be applied to the rows. The Python port's spreads differ."""
+    own_sizes = [
+        share_obeying(_RULES[name], schema, raw) or 0.0
+        for name in ("Fwd Packet Length Mean", "Fwd Segment Size Avg")
+        if name in schema.position
     ]
     return (
-        all(name in schema.position for name in _SHAPING_NEEDS) and min(shares, default=1) >= _HOLDS
+        all(
+            name in schema.position and schema[name].kind != "categorical"
+            for name in _SHAPING_NEEDS
+        )
+        and min(own_sizes, default=1) >= _HOLDS
+        and meter_of(schema, raw) != cic_meters.PYTHON.name
     )
 
 

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from core.data.rules.language import Columns, Formula, Rule, derived
+from core.data.formats.declaration import relation, replier, sender
+from core.data.formats.sender import Header, Sender, Sizes, Span, Total
+from core.data.rules.formulas import compiled, rule_of
+from core.data.rules.language import Formula, Rule
 from core.data.schema import Control, Feature, Kind
-from core.metrics import share
-from core.records import Array
 
 IDLE_AFTER = 5_000_000  # microseconds; a longer gap is a pause
 FLOW_LIMIT = 120e6  # microseconds; the meter ends every flow here
 DURATION = "Flow Duration"
 PACKETS = {"Fwd": "Total Fwd Packet", "Bwd": "Total Bwd packets"}
 BYTES = {"Fwd": "Total Length of Fwd Packet", "Bwd": "Total Length of Bwd Packet"}
+_CONNECTION_TIMES = ("Total TCP Flow Time", "Total Connection Flow Time")
 _WAYS = {"Fwd": "sent", "Bwd": "returned"}
 _STATISTICS = {"Mean": "Mean", "Std": "Spread of the", "Max": "Largest", "Min": "Smallest"}
 
@@ -122,57 +124,59 @@ FEATURES = {
 }
 
 
-def _packets(c: Columns, way: str) -> Array:
-    return c[PACKETS[way]] if way in PACKETS else c[PACKETS["Fwd"]] + c[PACKETS["Bwd"]]
+# The columns that the forks have added since, which the built-in datasets leave out.
+NEWER_FEATURES = (
+    *(
+        Feature(f"ICMP {what}", "integer", low=-1.0, about=f"ICMP {what.lower()}")
+        for what in ("Code", "Type")
+    ),
+    Feature(
+        "Bwd Act Data Pkts", "integer", unit="packets", about="Packets returned with a payload"
+    ),
+    Feature(
+        "Bwd Seg Size Min", "integer", low=None, unit="bytes", about="Smallest header returned"
+    ),
+    sender("Fwd TCP Retrans. Count", "packets", "Packets sent again"),
+    replier("Bwd TCP Retrans. Count", "packets", "Packets returned again"),
+    sender("Total TCP Retrans. Count", "packets", "Packets repeated, both ways"),
+    *(sender(name, "µs", "Length of the whole TCP connection") for name in _CONNECTION_TIMES),
+)
+
+# Formulas, as `relation` reads them.
+COUNT = {way: f"{{{name}}}" for way, name in PACKETS.items()}
+COUNT["Flow"] = f"({COUNT['Fwd']} + {COUNT['Bwd']})"
+_SIZE = {way: f"{{{name}}}" for way, name in BYTES.items()}
+_SIZE["Flow"] = f"({_SIZE['Fwd']} + {_SIZE['Bwd']})"
+_TIME = {"Fwd": "{Fwd IAT Total}", "Bwd": "{Bwd IAT Total}", "Flow": f"{{{DURATION}}}"}
+_MEAN_LENGTH = {way: f"{_SIZE[way]} / {COUNT[way]}" for way in COUNT}
+_MEAN_GAP = {way: f"{_TIME[way]} / max({COUNT[way]} - 1, 0)" for way in COUNT}
+_SMALLEST = (
+    f"where({COUNT['Bwd']}, where({COUNT['Fwd']}, "
+    "min({Fwd Packet Length Min}, {Bwd Packet Length Min}), {Bwd Packet Length Min}), "
+    "{Fwd Packet Length Min})"
+)
 
 
-def _bytes(c: Columns, way: str) -> Array:
-    return c[BYTES[way]] if way in BYTES else c[BYTES["Fwd"]] + c[BYTES["Bwd"]]
+def _squares(way: str) -> str:
+    spread = f"{{{way} Packet Length Std}}"
+    own = f"({_MEAN_LENGTH[way]} - {_MEAN_LENGTH['Flow']})"
+    return f"(max({COUNT[way]} - 1, 0) * ({spread} * {spread}) + {COUNT[way]} * ({own} * {own}))"
 
 
-def _mean_length(way: str) -> Formula:
-    return lambda c: share(_bytes(c, way), _packets(c, way))
+# The sample variance of all payloads, pooled from the two directions.
+_VARIANCE = f"({_squares('Fwd')} + {_squares('Bwd')}) / max({COUNT['Flow']} - 1, 0)"
 
 
-def _packet_rate(way: str) -> Formula:
-    return lambda c: share(1e6 * _packets(c, way), c[DURATION])
+def _value(formula: str) -> Formula:
+    parsed = relation(f"{{}} = {formula}")
+    return compiled(parsed.formula, parsed.terms)
 
 
-def _mean_gap(way: str) -> Formula:
-    total = f"{way} IAT Total" if way in PACKETS else DURATION
-    return lambda c: share(c[total], np.maximum(_packets(c, way) - 1, 0))
-
-
-def _subflow_bytes(way: str) -> Formula:
-    return lambda c: np.floor(share(_bytes(c, way), _packets(c, "Flow")))
-
-
-def _smallest(c: Columns) -> Array:
-    sent = c["Fwd Packet Length Min"]
-    returned = c["Bwd Packet Length Min"]
-    return np.where(
-        c[PACKETS["Bwd"]] == 0,
-        sent,
-        np.where(c[PACKETS["Fwd"]] == 0, returned, np.minimum(sent, returned)),
-    )
-
-
-def _variance(c: Columns) -> Array:
-    """The sample variance of all payloads, pooled from the two directions."""
-    mean = _mean_length("Flow")(c)
-    squares = sum(
-        np.maximum(_packets(c, way) - 1, 0) * c[f"{way} Packet Length Std"] ** 2
-        + _packets(c, way) * (_mean_length(way)(c) - mean) ** 2
-        for way in PACKETS
-    )
-    return share(squares, np.maximum(_packets(c, "Flow") - 1, 0))
-
-
-def _follow(text: str, formulas: dict[str, Formula]) -> list[Rule]:
+def _follow(text: str, formulas: dict[str, str]) -> list[Rule]:
     """One rule a column, since a file may hold any of them."""
     return [
-        derived(f"cic.{name}", text, name, formula=f, tolerance=1e-5)
-        for name, f in formulas.items()
+        rule_of(relation(f"{{{name}}} = {formula}", text, 1e-5), f"cic.{name}")
+        for name, formula in formulas.items()
     ]
 
 
@@ -200,12 +204,8 @@ def _one_packet(way: str) -> Rule:
         f"cic.{way} one-packet",
         "One packet has no gaps",
         (f"{way} IAT Total",),
-        high=lambda c: np.where(_packets(c, way) < 2, 0, np.inf),
+        high=_value(f"where({COUNT[way]} < 2, 0, inf)"),
     )
-
-
-def _column(name: str) -> Formula:
-    return lambda c: c[name]
 
 
 # In the order of repair: each rule reads only columns that the rules before it have settled.
@@ -214,64 +214,98 @@ RULES = (
         "cic.no-pause",
         "A flow with no pause has no gap over 5 s",
         (DURATION,),
-        high=lambda c: np.where(c["Idle Max"] > 0, np.inf, IDLE_AFTER * (_packets(c, "Flow") - 1)),
+        high=_value(f"where({{Idle Max}} > 0, inf, {IDLE_AFTER} * ({COUNT['Flow']} - 1))"),
     ),
     *map(_one_packet, PACKETS),
     Rule(
         "cic.directions-fit",
         "Neither direction outlasts the flow",
         ("Fwd IAT Total", "Bwd IAT Total"),
-        high=_column(DURATION),
+        high=_value(_TIME["Flow"]),
     ),
     *(
         rule
         for way in PACKETS
         for rule in _around(
-            f"{way} Packet Length", "packet", _mean_length(way), _column(BYTES[way])
+            f"{way} Packet Length", "packet", _value(_MEAN_LENGTH[way]), _value(_SIZE[way])
         )
     ),
     *(
         rule
-        for way, total in {"Fwd": "Fwd IAT Total", "Bwd": "Bwd IAT Total", "Flow": DURATION}.items()
-        for rule in _around(f"{way} IAT", "gap", _mean_gap(way), _column(total))
+        for way, total in _TIME.items()
+        for rule in _around(f"{way} IAT", "gap", _value(_MEAN_GAP[way]), _value(total))
     ),
     *_follow(
         "Mean length is bytes over packets",
         {
-            **{f"{way} Packet Length Mean": _mean_length(way) for way in PACKETS},
-            **{f"{way} Segment Size Avg": _mean_length(way) for way in PACKETS},
-            "Packet Length Mean": _mean_length("Flow"),
-            "Average Packet Size": _mean_length("Flow"),
+            **{f"{way} Packet Length Mean": _MEAN_LENGTH[way] for way in PACKETS},
+            **{f"{way} Segment Size Avg": _MEAN_LENGTH[way] for way in PACKETS},
+            "Packet Length Mean": _MEAN_LENGTH["Flow"],
+            "Average Packet Size": _MEAN_LENGTH["Flow"],
         },
     ),
     *_follow(
         "Rates are totals over the duration",
         {
-            "Flow Bytes/s": lambda c: share(1e6 * _bytes(c, "Flow"), c[DURATION]),
-            **{f"{way} Packets/s": _packet_rate(way) for way in ("Flow", *PACKETS)},
+            "Flow Bytes/s": f"1e6 * {_SIZE['Flow']} / {_TIME['Flow']}",
+            **{
+                f"{way} Packets/s": f"1e6 * {COUNT[way]} / {_TIME['Flow']}"
+                for way in ("Flow", *PACKETS)
+            },
         },
     ),
     *_follow(
         "Mean gaps are time over the number of gaps",
-        {f"{way} IAT Mean": _mean_gap(way) for way in ("Flow", *PACKETS)},
+        {f"{way} IAT Mean": _MEAN_GAP[way] for way in ("Flow", *PACKETS)},
     ),
     *_follow(
         "Overall sizes follow from the two directions",
         {
-            "Packet Length Min": _smallest,
-            "Packet Length Max": lambda c: np.maximum(
-                c["Fwd Packet Length Max"], c["Bwd Packet Length Max"]
-            ),
-            "Packet Length Variance": _variance,
-            "Packet Length Std": lambda c: np.sqrt(_variance(c)),
+            "Packet Length Min": _SMALLEST,
+            "Packet Length Max": "max({Fwd Packet Length Max}, {Bwd Packet Length Max})",
+            "Packet Length Variance": _VARIANCE,
+            "Packet Length Std": f"sqrt({_VARIANCE})",
         },
     ),
     *_follow(
         "The down/up ratio is packets returned over packets sent",
-        {"Down/Up Ratio": lambda c: share(c[PACKETS["Bwd"]], c[PACKETS["Fwd"]])},
+        {"Down/Up Ratio": f"{COUNT['Bwd']} / {COUNT['Fwd']}"},
     ),
     *_follow(
         "Subflow bytes are bytes over all packets",
-        {f"Subflow {way} Bytes": _subflow_bytes(way) for way in PACKETS},
+        {f"Subflow {way} Bytes": f"floor({_SIZE[way]} / {COUNT['Flow']})" for way in PACKETS},
     ),
+)
+
+
+def _extremes(prefix: str) -> tuple[str, str, str]:
+    return f"{prefix} Min", f"{prefix} Max", f"{prefix} Std"
+
+
+# Pauses, bulks and subflows take more than a declaration: see `core.data.shaping.cic`.
+SENDER = Sender(
+    packets=PACKETS["Fwd"],
+    replies=PACKETS["Bwd"],
+    reply_bytes=BYTES["Bwd"],
+    protocol="Protocol",
+    totals=(Total(BYTES["Fwd"]),),
+    sizes=(
+        Sizes(*_extremes("Fwd Packet Length"), ("Fwd Packet Length Mean", "Fwd Segment Size Avg")),
+        Sizes(*_extremes("Packet Length"), ("Packet Length Mean",), both_ways=True),
+    ),
+    spans=(
+        Span(DURATION, "both", *_extremes("Flow IAT"), "Flow IAT Mean"),
+        Span("Fwd IAT Total", "sent", *_extremes("Fwd IAT"), "Fwd IAT Mean"),
+        Span("Bwd IAT Total", "returned", *_extremes("Bwd IAT"), "Bwd IAT Mean"),
+    ),
+    limit=FLOW_LIMIT,
+    delays=_CONNECTION_TIMES,
+    raised=(
+        "Fwd PSH Flags",
+        "PSH Flag Count",
+        "ACK Flag Count",
+        "Fwd TCP Retrans. Count",
+        "Total TCP Retrans. Count",
+    ),
+    headers=(Header("FWD Init Win Bytes", "the TCP window", tcp_only=True, high=65535.0),),
 )

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
+from core.data.formats.sender import Sender
 from core.data.rules.language import Rule
 from core.data.schema import Feature, Kind, Relation
 
@@ -31,6 +32,7 @@ class Format:
     # In the order of repair. Of several equations for one column, the one that fits is used.
     relations: tuple[Relation, ...] = ()
     rules: tuple[Rule, ...] = ()  # those that take more than arithmetic
+    sender: Sender = field(default_factory=Sender)
 
 
 def sender(names: str, unit: str, about: str, kind: Kind = "integer") -> Feature:
@@ -94,6 +96,11 @@ def in_proportion(
     scaled = f"({formula}) * was({{{target}}} / ({formula}))"
     value = f"where(was({formula}) > 0, {scaled}, {formula})"
     return relation(f"{{{target}}} = min(max({value}, {within[0]}), {within[1]})", text, 1e-5)
+
+
+def is_approximate(relation: Relation) -> bool:
+    """Whether `in_proportion` made it."""
+    return "min(max(where(was(" in relation.formula
 
 
 def packets_fit(packets: str, size: str) -> list[Relation]:

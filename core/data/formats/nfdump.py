@@ -15,6 +15,7 @@ from core.data.formats.declaration import (
     sender,
     takes_time,
 )
+from core.data.formats.sender import Header, Sender, Span, Total, Unbounded
 
 FORMAT = Format(
     "nfdump",
@@ -49,5 +50,15 @@ FORMAT = Format(
         relation("{bps} = 8 * {ibyt} / {td}"),
         relation("{pps} = {ipkt} / {td}"),
         relation("{bpp} = {ibyt} / {ipkt}"),
+    ),
+    sender=Sender(
+        packets="ipkt",
+        replies="opkt",
+        protocol="pr",
+        totals=(Total("ibyt", 0),),
+        spans=(Span("td"),),
+        rounding=0.001,
+        headers=(Header("stos", "the type of service"),),
+        unbounded=(Unbounded(("flg",), ("extra",)),),
     ),
 )

@@ -16,6 +16,7 @@ from core.data.formats.declaration import (
     takes_time,
     total,
 )
+from core.data.formats.sender import ETHERNET, Sender, Sizes, Span, Total, Way
 from core.data.schema import Feature, Relation
 
 _BOTH, _SENT, _RETURNED = _WAYS = ("bidirectional", "src2dst", "dst2src")
@@ -63,6 +64,16 @@ def _gaps(way: str) -> list[Relation]:
     ]
 
 
+def _sizes(way: str) -> Sizes:
+    smallest, largest, spread = (f"{way}_{word}_ps" for word in _SPREAD)
+    return Sizes(smallest, largest, spread, (f"{way}_mean_ps",), both_ways=way == _BOTH)
+
+
+def _span(way: str, going: Way) -> Span:
+    statistics = (f"{way}_{word}_piat_ms" for word in (*_SPREAD, "mean"))
+    return Span(f"{way}_duration_ms", going, *statistics)
+
+
 FORMAT = Format(
     "nfstream",
     "NFStream",
@@ -99,5 +110,19 @@ FORMAT = Format(
         *(relation(f"{{{w}_duration_ms}} <= {{bidirectional_duration_ms}}") for w in _WAYS[1:]),
         *_gaps(_SENT),
         *_gaps(_RETURNED),
+    ),
+    sender=Sender(
+        packets="src2dst_packets",
+        replies="dst2src_packets",
+        all_packets="bidirectional_packets",
+        reply_bytes="dst2src_bytes",
+        protocol="protocol",
+        totals=(Total("src2dst_bytes", ETHERNET), Total("bidirectional_bytes", ETHERNET)),
+        sizes=(_sizes(_SENT), _sizes(_BOTH)),
+        spans=(_span(_BOTH, "both"), _span(_SENT, "sent"), _span(_RETURNED, "returned")),
+        rounding=1.0,
+        limit=1_800_000.0,
+        longest_gap=120_000.0,
+        raised=tuple(f"{way}_{flag}_packets" for way in (_BOTH, _SENT) for flag in ("ack", "psh")),
     ),
 )

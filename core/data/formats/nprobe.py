@@ -16,6 +16,7 @@ from core.data.formats.declaration import (
     sender,
     takes_time,
 )
+from core.data.formats.sender import Header, Sender, Sizes, Span, Total, Unbounded
 
 _SIZES = ("UP_TO_128", "128_TO_256", "256_TO_512", "512_TO_1024", "1024_TO_1514")
 FORMAT = Format(
@@ -91,6 +92,33 @@ FORMAT = Format(
             )
             for way, side in (("SRC_TO_DST", "IN"), ("DST_TO_SRC", "OUT"))
             for rate in ("SECOND_BYTES", "AVG_THROUGHPUT")
+        ),
+    ),
+    sender=Sender(
+        packets="IN_PKTS",
+        replies="OUT_PKTS",
+        reply_bytes="OUT_BYTES",
+        protocol="PROTOCOL",
+        totals=(Total("IN_BYTES", 0),),
+        sizes=(
+            Sizes("SHORTEST_FLOW_PKT", "LONGEST_FLOW_PKT", both_ways=True),
+            Sizes("MIN_IP_PKT_LEN", "MAX_IP_PKT_LEN", both_ways=True),
+        ),
+        spans=(
+            Span("FLOW_DURATION_MILLISECONDS"),
+            Span("DURATION_IN", "sent"),
+            Span("DURATION_OUT", "returned"),
+        ),
+        rounding=1.0,
+        raised=("RETRANSMITTED_IN_PKTS",),
+        headers=(
+            Header("MIN_TTL", "the lowest TTL"),
+            Header("MAX_TTL", "the highest TTL"),
+            Header("SRC_TOS", "the type of service"),
+            Header("TCP_WIN_MAX_IN", "the TCP window", tcp_only=True),
+        ),
+        unbounded=(
+            Unbounded(("TCP_FLAGS", "CLIENT_TCP_FLAGS"), ("extra",), "TCP_FLAGS", only_rise=True),
         ),
     ),
 )

@@ -1,6 +1,7 @@
 """NSL-KDD: its 41 features, five classes and rules."""
 
 from core.data.formats.declaration import Format
+from core.data.formats.sender import Sender, Span, Total
 from core.data.rules.language import Formula, Rule, zero_when
 from core.data.schema import Feature
 
@@ -132,4 +133,11 @@ FORMAT = Format(
     least=12,
     left_out={"difficulty|difficulty_level": "a difficulty score"},
     rules=RULES,
+    sender=Sender(
+        protocol="protocol_type",
+        totals=(Total("src_bytes"),),
+        spans=(Span("duration"),),
+        rounding=1.0,
+        paced=NAMES[NAMES.index("count") :],
+    ),
 )

@@ -13,6 +13,7 @@ from core.data.formats.declaration import (
     sender,
     takes_time,
 )
+from core.data.formats.sender import ETHERNET, Sender, Span, Total, Unbounded
 
 _FLAGS = ("syn", "fin", "rst", "psh", "ack", "urg", "ecn", "cwr")
 FORMAT = Format(
@@ -49,5 +50,16 @@ FORMAT = Format(
         *packets_fit("flow.pkts_toserver", "flow.bytes_toserver"),
         *packets_fit("flow.pkts_toclient", "flow.bytes_toclient"),
         takes_time("flow.age", "{flow.pkts_toserver} + {flow.pkts_toclient}"),
+    ),
+    sender=Sender(
+        packets="flow.pkts_toserver",
+        replies="flow.pkts_toclient",
+        protocol="proto",
+        totals=(Total("flow.bytes_toserver", ETHERNET),),
+        spans=(Span("flow.age"),),
+        rounding=1.0,
+        unbounded=(
+            Unbounded(("tcp.tcp_flags", "tcp.tcp_flags_ts", "tcp.ack", "tcp.psh"), ("extra",)),
+        ),
     ),
 )

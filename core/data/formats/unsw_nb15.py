@@ -18,8 +18,17 @@ from core.data.formats.declaration import (
     sender,
     takes_time,
 )
+from core.data.formats.sender import Code, Header, Sender, Span, Total, Unbounded
 
-_OF_100 = "of the last 100 connections"
+_RECENT = {
+    "ct_srv_src": "Same service and source",
+    "ct_srv_dst": "Same service and destination",
+    "ct_src_ltm": "Same source",
+    "ct_dst_ltm": "Same destination",
+    "ct_dst_src_ltm": "Same source and destination",
+    "ct_src_dport_ltm": "Same source and destination port",
+    "ct_dst_sport_ltm": "Same destination and source port",
+}
 _GAPS = "A mean gap follows the duration and the packets"
 FORMAT = Format(
     "unsw-nb15",
@@ -63,13 +72,7 @@ FORMAT = Format(
         follows("sinpkt|sintpkt", "ms", "Mean gap between packets sent"),
         follows("dinpkt|dintpkt", "ms", "Mean gap between packets returned"),
         follows("tcprtt", "s", "Time that the handshake took"),
-        recent("ct_srv_src", f"Same service and source, {_OF_100}"),
-        recent("ct_srv_dst", f"Same service and destination, {_OF_100}"),
-        recent("ct_src_ltm", f"Same source, {_OF_100}"),
-        recent("ct_dst_ltm", f"Same destination, {_OF_100}"),
-        recent("ct_dst_src_ltm", f"Same source and destination, {_OF_100}"),
-        recent("ct_src_dport_ltm", f"Same source and destination port, {_OF_100}"),
-        recent("ct_dst_sport_ltm", f"Same destination and source port, {_OF_100}"),
+        *(recent(name, f"{same}, of the last 100 connections") for name, same in _RECENT.items()),
     ),
     relations=(
         *packets_fit("spkts", "sbytes"),
@@ -92,5 +95,26 @@ FORMAT = Format(
         *loads("dload", "dbytes", "dpkts", "dur"),
         in_proportion("sinpkt", "1000 * {dur} / max({spkts} - 1, 0)", _GAPS),
         in_proportion("dinpkt", "1000 * {dur} / max({dpkts} - 1, 0)", _GAPS),
+    ),
+    sender=Sender(
+        packets="spkts",
+        replies="dpkts",
+        protocol="proto",
+        totals=(Total("sbytes", 0),),
+        spans=(Span("dur"),),
+        limit=60.0,
+        delays=("ackdat", "dinpkt", "sjit", "djit"),
+        raised=("sloss",),
+        headers=(
+            Header("sttl", "the TTL"),
+            Header("swin", "the TCP window", tcp_only=True),
+            Header("stcpb", "the first sequence number", tcp_only=True),
+        ),
+        codes=(Code("ct_state_ttl", "sttl", (0, 62, 63, 254, 255)),),
+        paced=tuple(_RECENT),
+        unbounded=(
+            Unbounded(("sjit",), ("slow", "extra")),
+            Unbounded(("djit",), ("slow",), needs="dpkts"),
+        ),
     ),
 )

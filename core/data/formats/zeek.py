@@ -13,6 +13,7 @@ from core.data.formats.declaration import (
     sender,
     takes_time,
 )
+from core.data.formats.sender import Sender, Span, Total, Unbounded
 
 _HEADER = "min(max(floor(({orig_ip_bytes} - {orig_bytes}) / {orig_pkts}), 28), 80)"
 FORMAT = Format(
@@ -55,5 +56,13 @@ FORMAT = Format(
             f" + ({{orig_pkts}} - was({{orig_pkts}})) * was({_HEADER}))",
             "Bytes with headers follow the payload and the packets",
         ),
+    ),
+    sender=Sender(
+        packets="orig_pkts",
+        replies="resp_pkts",
+        protocol="proto",
+        totals=(Total("orig_bytes"), Total("orig_ip_bytes", 0)),
+        spans=(Span("duration"),),
+        unbounded=(Unbounded(("history",), ("pad", "extra")),),
     ),
 )

@@ -1,6 +1,6 @@
 """Relations as rules. A formula is arithmetic that is interpreted here, and never run as code.
 
-It holds numbers, the terms x0, x1, ..., + - * / < >, and the calls of `_FUNCTIONS`. `was(...)` is
+It holds numbers, the terms x0, x1, ..., + - * / < >, and the calls of `FUNCTIONS`. `was(...)` is
 its value in the unchanged row. Dividing by 0 gives 0, as flow meters have it.
 """
 
@@ -28,7 +28,7 @@ _OPERATORS: dict[type, Callable[..., Array]] = {
     ast.Lt: np.less,
     ast.Gt: np.greater,
 }
-_FUNCTIONS: dict[tuple[str, int], Callable[..., Array]] = {  # by name and number of arguments
+FUNCTIONS: dict[tuple[str, int], Callable[..., Array]] = {  # by name and number of arguments
     ("floor", 1): lambda value: np.floor(value + 1e-9),
     ("ceil", 1): lambda value: np.ceil(value - 1e-9),
     ("round", 1): lambda value: np.floor(value + 0.5),
@@ -39,20 +39,22 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Array]] = {  # by name and numbe
 }
 
 
-def rule_of(relation: Relation) -> Rule:
-    value = _compiled(relation.formula, relation.terms)
+def rule_of(relation: Relation, name: str = "") -> Rule:
+    value = compiled(relation.formula, relation.terms)
 
     def formula(columns: Columns) -> Array:
-        return np.broadcast_to(value(columns), len(columns))
+        found = value(columns)
+        return found if found.ndim else np.broadcast_to(found, len(columns))
 
     return Rule(
-        name="",
+        name=name,
         text=relation.text or in_words(relation),
         targets=(relation.target,),
         low=None if relation.sign == "<=" else formula,
         high=None if relation.sign == ">=" else formula,
         tolerance=relation.tolerance,
         slack=relation.slack,
+        relation=relation,
     )
 
 
@@ -61,8 +63,12 @@ def in_words(relation: Relation) -> str:
     return f"{relation.target} {relation.sign} {formula}"
 
 
+def is_square(node: ast.BinOp) -> bool:
+    return isinstance(node.op, ast.Mult) and ast.dump(node.left) == ast.dump(node.right)
+
+
 @lru_cache(maxsize=4096)
-def _compiled(formula: str, terms: tuple[str, ...]) -> Value:
+def compiled(formula: str, terms: tuple[str, ...]) -> Value:
     def build(node: ast.expr) -> Value:
         match node:
             case ast.Constant(value=int() | float() as number):
@@ -72,6 +78,8 @@ def _compiled(formula: str, terms: tuple[str, ...]) -> Value:
             case ast.Name(id=name) if _TERM.fullmatch(name) and int(name[1:]) < len(terms):
                 feature = terms[int(name[1:])]
                 return lambda columns: columns[feature]
+            case ast.BinOp(left) if is_square(node):
+                return call(np.square, [left])
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
                 return call(_OPERATORS[type(operator)], [left, right])
             case ast.Compare(left, [comparison], [right]) if type(comparison) in _OPERATORS:
@@ -79,8 +87,8 @@ def _compiled(formula: str, terms: tuple[str, ...]) -> Value:
             case ast.Call(ast.Name(id="was"), [argument], []):
                 inner = build(argument)
                 return lambda columns: inner(columns.unchanged())
-            case ast.Call(ast.Name(id=name), arguments, []) if (name, len(arguments)) in _FUNCTIONS:
-                return call(_FUNCTIONS[name, len(arguments)], arguments)
+            case ast.Call(ast.Name(id=name), arguments, []) if (name, len(arguments)) in FUNCTIONS:
+                return call(FUNCTIONS[name, len(arguments)], arguments)
         raise SyntaxError(f"'{ast.unparse(node)}' is not allowed")
 
     def call(function: Callable[..., Array], nodes: list[ast.expr]) -> Value:

@@ -5,16 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.data.schema import Schema
+from core.data.schema import Relation, Schema
 from core.records import Array
 
 
 class Columns:
     """Raw rows by column name, as formulas read them. Notes which columns were read."""
 
-    def __init__(self, schema: Schema, raw: Array, source: Array | None = None) -> None:
-        """`source` holds the rows that `raw` are changes of; by default they are unchanged."""
+    def __init__(
+        self,
+        schema: Schema,
+        raw: Array,
+        source: Array | None = None,
+        rows: Array | slice = slice(None),
+    ) -> None:
+        """`raw` are changes of the `rows` of `source`; by default they are unchanged."""
         self._source = raw if source is None else source
+        self._rows = rows
         self._schema = schema
         self._raw = raw
         self.read: set[str] = set()
@@ -27,12 +34,17 @@ class Columns:
         return len(self._raw)
 
     def unchanged(self) -> "Columns":
-        return Columns(self._schema, self._source)
+        return _Unchanged(self._schema, self._raw, self._source, self._rows)
 
     def among(self, name: str, *categories: str) -> Array:
         """Rows whose categorical feature `name` is one of `categories`."""
         chosen = np.array([known in categories for known in self._schema[name].categories])
         return chosen[self[name].astype(np.intp)]
+
+
+class _Unchanged(Columns):
+    def __getitem__(self, name: str) -> Array:
+        return self._source[:, self._schema.position[name]][self._rows]
 
 
 Formula = Callable[[Columns], Array]
@@ -47,6 +59,7 @@ class Rule:
     high: Formula | None = None
     tolerance: float = 1e-6  # relative, and absolute below 1
     slack: float = 0.0  # absolute
+    relation: Relation | None = None  # the arithmetic that it was made from, if any
 
     @property
     def derives(self) -> bool:
@@ -69,10 +82,6 @@ class Rule:
         values = raw[:, [schema.position[name] for name in self.targets]]
         slack = self.leeway(values)
         return ((values >= low - slack) & (values <= high + slack)).all(1)
-
-
-def derived(name: str, text: str, *targets: str, formula: Formula, tolerance: float = 1e-6) -> Rule:
-    return Rule(name, text, targets, formula, formula, tolerance)
 
 
 def zero_when(name: str, text: str, *targets: str, condition: Formula) -> Rule:
