@@ -10,12 +10,13 @@ import pandas as pd
 
 from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.counterfactuals import find_counterfactuals
-from core.attacks.shaping import shape
 from core.attacks.threats import Threat
 from core.data.encoding import Encoder
 from core.data.formats.cicflowmeter import FEATURES
+from core.data.shaping.levers import ATTACKERS
+from core.data.shaping.shaper import Shaper, has_levers
 from core.models.network import Network
-from tests.made_up import random_network
+from tests.made_up import random_network, random_settings
 
 
 def same(found, expected, slack=0.0):
@@ -133,5 +134,6 @@ def changed_rows(dataset, count=1500):
         verdict = run_attack(settings, model, Threat("realistic", encoder), rows)
         yield f"pgd {epsilon}", rows.raw, verdict.raw
     yield "counterfactuals", rows.raw, find_counterfactuals(model, encoder, rows, 3).raw
-    if dataset.schema.shapeable:
-        yield "shaping", rows.raw, shape(dataset.schema, rows.raw, 100, 8.0, True)
+    if has_levers(dataset.schema):
+        shaper = Shaper(dataset.schema, ATTACKERS["unlimited"], rows.raw, rows.y)
+        yield "shaping", rows.raw, shaper.shape(random_settings(shaper), np.arange(len(rows)))

@@ -118,6 +118,16 @@ def metered_table(count=400, seed=0):
     )
 
 
+def random_settings(shaper, seed=0):
+    """For each source row, some of the dials turned: a field to what another row holds."""
+    random = np.random.default_rng(seed)
+    settings = shaper.neutral.copy()
+    for dial, column in zip(shaper.dials, settings.T, strict=True):
+        turned = random.random(len(column)) < 0.6
+        column[turned] = random.choice(dial.values or column.copy(), turned.sum())
+    return settings
+
+
 def sensor_table(count=300, seed=0):
     """An export of the kind that a user brings."""
     random = np.random.default_rng(seed)

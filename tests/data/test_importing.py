@@ -203,7 +203,7 @@ def test_cicflowmeter_files_get_only_the_rules_that_hold(add):
         table.assign(**{"Packet Length Mean": 0.9 * table["Packet Length Mean"]}), benign="benign"
     )
     assert set(corrected.schema.rules) - set(original.schema.rules) == {"cic.Packet Length Mean"}
-    assert not original.schema.shapeable and original.about.meter == "original"
+    assert original.schema.shapeable and original.about.meter == "original"
 
 
 def test_a_dataset_is_never_overwritten_unasked(add, tmp_path):

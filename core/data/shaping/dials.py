@@ -12,9 +12,9 @@ from core.data.shaping import cic
 from core.data.shaping.layout import Layout
 from core.data.shaping.levers import SEGMENT, counted
 
-_ANY_PAD = (8.0, 64.0, 256.0, 730.0, float(SEGMENT))
-_ANY_SLOW = (2.0, 4.0, 16.0, 100.0, 1000.0)
-_ANY_EXTRA = (1.0, 8.0, 64.0, 1000.0)
+_ANY_PAD: tuple[float, ...] = (8.0, 64.0, 256.0, 730.0, float(SEGMENT))
+_ANY_SLOW: tuple[float, ...] = (2.0, 4.0, 16.0, 100.0, 1000.0)
+_ANY_EXTRA: tuple[float, ...] = (1.0, 8.0, 64.0, 1000.0)
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,10 @@ def _ordering(value: float) -> str:
 
 
 def _setting(words: str, feature: Feature, value: float) -> str:
-    if feature.kind == "categorical":
-        return f"Set {words} to " + (
-            f"'{feature.categories[int(value)]}'" if value >= 0 else "a new value"
-        )
-    return f"Set {words} to " + (f"{value:,.0f}" if value % 1 == 0 else f"{value:,.6g}")
+    if feature.kind != "categorical":
+        shown = f"{value:,.0f}" if value % 1 == 0 else f"{value:,.6g}"
+    elif value < 0:
+        shown = "a new value"
+    else:
+        shown = f"'{feature.categories[int(value)]}'"
+    return f"Set {words} to {shown}"

@@ -6,6 +6,7 @@ from core.data.formats.declaration import is_approximate
 from core.data.rules.intervals import Interval, formula_range
 from core.data.rules.language import Columns
 from core.data.rules.validity import NEAR, Check, Validity
+from core.data.schema import Relation
 from core.data.shaping import cic, gaps, sizes
 from core.data.shaping.layout import Layout
 from core.data.shaping.packets import Packets
@@ -24,6 +25,7 @@ def reach_of(layout: Layout, validity: Validity, packets: Packets, y: Array) -> 
     _widen_unexplained(box)
     for check in validity.checks:
         if not check.rule.derives:
+            _push(box, check)
             _narrow(box, check, validity.source)
     for check in validity.checks:
         if check.rule.derives:
@@ -35,7 +37,7 @@ def _widen_unbounded(box: Box) -> None:
     layout = box.layout
     for each in layout.sender.unbounded:
         moves = any(map(layout.is_on, each.levers))
-        rows = moves & (box.was[each.needs] > 0 if layout.has(each.needs) else np.True_)
+        rows = moves & ((box.was[each.needs] > 0) | (not layout.has(each.needs)))
         for name in each.names:
             if name in layout.position:
                 box.widen(layout.position[name], rows & (not each.only_rise), rows)
@@ -76,6 +78,19 @@ def _widen_unexplained(box: Box) -> None:
             box.widen(index, declared[name].control != "up", True)
 
 
+def _push(box: Box, check: Check) -> None:
+    """A feature that is set directly takes along those that it bounds, if they can move at all."""
+    layout = box.layout
+    setting = box.unruly.intersection(layout.schema.position[name] for name in check.reads)
+    if not setting:
+        return
+    rows = np.logical_or.reduce([box.moves(index) for index in setting])
+    for index in set(check.targets) - layout.fields.keys() - layout.derived:
+        if layout.schema.features[index].control != "fixed":
+            box.widen(index, rows & bool(check.rule.high), rows & bool(check.rule.low))
+            box.unruly.add(index)
+
+
 def _narrow(box: Box, check: Check, source: Array) -> None:
     """Apply a bound in the rows where nothing that it rests on can move."""
     schema = box.layout.schema
@@ -91,39 +106,47 @@ def _narrow(box: Box, check: Check, source: Array) -> None:
 
 
 def _derive(box: Box, check: Check, source: Array) -> None:
+    """Bound a derived column by its formula, and by what the levers themselves allow."""
     [index] = check.targets
-    if index in box.final:
-        return
-    low, high = _formula_reach(box, check, source)
-    if index in box.bounded:
-        low = np.maximum(low, box.low.at(index))
-        high = np.minimum(high, box.high.at(index))
-    box.put_at(index, low, high)
-
-
-def _formula_reach(box: Box, check: Check, source: Array) -> Interval:
-    schema = box.layout.schema
-    rule = check.rule
-    relation = rule.relation
+    relation = check.rule.relation
     assert relation is not None  # every rule that derives is made from one
+    reads = [box.layout.schema.position[name] for name in check.reads]
+    is_unruly = not box.unruly.isdisjoint(reads)
+    if index in box.final and not is_unruly:
+        return
+    low, high = _formula_reach(box, check, relation, source)
+    unsettled = np.logical_or.reduce([box.moves(each) for each in reads], initial=False)
+    if not is_approximate(relation):
+        unsettled = unsettled & ~check.follows
+    if is_unruly or is_approximate(relation):
+        box.unruly.add(index)
+    if index not in box.bounded:
+        box.put_at(index, low, high)
+        box.widen(index, unsettled, unsettled)
+        return
+    least, most = box.low.at(index), box.high.at(index)
+    joins = ~check.obeyed | (index in box.unruly)
+    box.put_at(
+        index,
+        np.where(joins, np.minimum(low, least), np.maximum(low, least)),
+        np.where(joins, np.maximum(high, most), np.minimum(high, most)),
+    )
+
+
+def _formula_reach(box: Box, check: Check, relation: Relation, source: Array) -> Interval:
+    """On a side to which the formula cannot move, this is the written value."""
+    schema = box.layout.schema
 
     def of(name: str) -> Interval:
         return box.low.at(schema.position[name]), box.high.at(schema.position[name])
 
+    def leeway(values: Array) -> Array:
+        finite = np.nan_to_num(values, posinf=0, neginf=0)
+        return check.rule.leeway(finite) + np.where(check.obeyed, 0, 2 * NEAR * np.abs(finite))
+
     written = box.was.at(check.targets[0])
-    exact = check.formula_was
     low, high = formula_range(relation, of, Columns(schema, source))
-    falls = low < exact
-    rises = high > exact
-    unsettled = ~check.follows & (falls | rises)
-    if is_approximate(relation):
-        unsettled = np.logical_or.reduce([box.moves(schema.position[n]) for n in check.reads])
-    # A file's rounding may add to a value that moves, but never turns it the other way.
-    error = np.where(check.obeyed, 0, 2 * NEAR)
-    with np.errstate(invalid="ignore"):
-        low = np.where(falls, low - rule.leeway(low) - error * np.abs(low), written)
-        high = np.where(rises, high + rule.leeway(high) + error * np.abs(high), written)
     return (
-        np.where(unsettled | np.isnan(low), -np.inf, low),
-        np.where(unsettled | np.isnan(high), np.inf, high),
+        np.where(low < check.formula_was, np.minimum(low - leeway(low), written), written),
+        np.where(high > check.formula_was, np.maximum(high + leeway(high), written), written),
     )

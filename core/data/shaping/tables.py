@@ -65,6 +65,8 @@ class Box:
         self.high = Table(layout, columns.copy())
         self.bounded: set[int] = set()  # by the levers themselves
         self.final: set[int] = set()  # of those, the ones that no relation may narrow
+        # Columns that can leave the bounds which the levers alone would give them.
+        self.unruly = set(layout.fields)
 
     def put(self, name: str, low: Values, high: Values, *, final: bool = True) -> None:
         """Bound a column, if the table has it."""
