@@ -28,7 +28,7 @@ reference: $(READY)
 
 lock:  # needs uv
 	uv pip compile pyproject.toml --universal --python-version 3.11 --extra dev --extra cluster \
-		--extra pcap --no-annotate --no-header --quiet --output-file requirements.txt
+		--extra pcap --extra models --no-annotate --no-header --quiet --output-file requirements.txt
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "The pinned versions need Python 3.11 to 3.13: try make PYTHON=python3.13")'

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Flows(Record):
-    raw: Array  # (rows, features) float64, unclipped and finite
+    raw: Array  # (rows, features) float64, unclipped and finite; see `EMPTY_CELL`
     y: Array  # (rows,) int32 positions in `Schema.classes`
     subtype: Array | None = None  # (rows,) int32 positions in `About.subtypes`
 
@@ -58,6 +58,7 @@ class About(Record):
     subtypes: tuple[str, ...] = ()  # finer labels than the classes, such as attack names
     reference_counts: tuple[int, ...] = ()  # class counts of the population it was drawn from
     class_map: ClassMap = field(default_factory=ClassMap)
+    test_is_given: bool = False  # the test rows came in a file of their own
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ def row_hashes(schema: Schema, raw: Array) -> Array:
     """A 64-bit hash of each row's model inputs."""
     import pandas as pd
 
-    inputs = {i: raw[:, i] for i, feature in enumerate(schema.features) if feature.modelled}
+    inputs = {i: f.merged(raw[:, i]) for i, f in enumerate(schema.features) if f.modelled}
     return pd.util.hash_pandas_object(pd.DataFrame(inputs, copy=False), index=False).to_numpy()
 
 
@@ -116,5 +117,7 @@ def to_frame(schema: Schema, raw: Array) -> "pd.DataFrame":
             and not (values % 1).any()
         ):
             values = values.astype(np.int64)
+        else:
+            values = feature.merged(values)
         columns[feature.name] = values
     return pd.DataFrame(columns)

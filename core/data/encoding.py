@@ -74,9 +74,11 @@ class Encoder(Record):
     @classmethod
     def fit(cls, schema: Schema, raw: Array, scaling: Scaling) -> "Encoder":
         numeric = _numeric(schema)
-        low, high = (_transform(end[numeric], scaling) for end in (raw.min(0), raw.max(0)))
+        low, high = (_transform(end[numeric] + 0.0, scaling) for end in (raw.min(0), raw.max(0)))
         categories = {
-            feature.name: tuple(feature.categories[int(code)] for code in np.unique(raw[:, index]))
+            feature.name: tuple(
+                feature.categories[int(code)] for code in np.unique(feature.merged(raw[:, index]))
+            )
             for index, feature in enumerate(schema.features)
             if feature.modelled and feature.kind == "categorical"
         }
@@ -124,10 +126,12 @@ class Encoder(Record):
     def scale(self, values: Array, columns: Array | slice | int = slice(None)) -> Array:
         """Encode raw values of numeric columns."""
         scaled = (_transform(values, self.scaling) - self._offsets[columns]) / self._spans[columns]
+        scaled += 0.0  # an empty cell is encoded as 0, bit for bit
         return np.clip(scaled, 0, 1, out=scaled).astype(np.float32)
 
     def unscale(self, scaled: Array, columns: Array | slice | int = slice(None)) -> Array:
         """The raw values of encoded numeric columns."""
+        # No offset is -0.0, so no value is: that would be an empty cell.
         values = scaled * self._spans[columns] + self._offsets[columns]
         return np.copysign(np.expm1(np.abs(values)), values) if self.scaling == "log" else values
 
@@ -167,12 +171,14 @@ class Encoder(Record):
         lookups = {}
         for name, seen in self.categories.items():
             column = dict(zip(seen, self.groups[name], strict=True))
-            lookups[name] = np.array([column.get(c, -1) for c in self.schema[name].categories])
+            feature = self.schema[name]
+            own = np.array([column.get(c, -1) for c in feature.categories])
+            lookups[name] = own[feature.merged(np.arange(len(own))).astype(np.intp)]
         return lookups
 
     @cached_property
     def _offsets(self) -> Array:
-        return np.array(self.offsets)
+        return np.array(self.offsets) + 0.0
 
     @cached_property
     def _spans(self) -> Array:

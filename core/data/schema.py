@@ -11,6 +11,13 @@ from core.records import PROSE, Array, Record
 
 Kind = Literal["continuous", "integer", "binary", "categorical"]
 Control = Literal["fixed", "up", "down", "free"]
+# In raw rows, a numeric cell that the file left empty. All arithmetic takes it for 0, and only a
+# user's own model is told the difference.
+EMPTY_CELL = -0.0
+
+
+def is_empty_cell(values: Array) -> Array:
+    return (values == 0) & np.signbit(values)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,13 @@ class Feature(Record):
     one_hot: tuple[str, ...] = ()  # the file's own column for each category, if it had them
     unit: str = field(default="", metadata=PROSE)
     about: str = field(default="", metadata=PROSE)
+    rare: int = 0  # how many of the last categories our models see as "(other)", which precedes them
+
+    def merged(self, values: Array) -> Array:
+        """Raw values as our own models see them: rare categories as one, an empty cell as 0."""
+        if self.rare:
+            return np.minimum(values, len(self.categories) - self.rare - 1)
+        return values + 0.0
 
 
 @dataclass(frozen=True)

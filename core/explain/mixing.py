@@ -24,7 +24,8 @@ class Mixer:
         can tell which mixes change nothing."""
         found = []
         for values in self.pool.raw[:, self._positions].T:
-            _, first, member = np.unique(values, return_index=True, return_inverse=True)
+            bits = values.astype(float).view(np.int64)  # an empty cell is not a 0
+            _, first, member = np.unique(bits, return_index=True, return_inverse=True)
             found.append(first[member])
         return np.column_stack(found).astype(float)
 

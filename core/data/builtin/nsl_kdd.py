@@ -37,6 +37,7 @@ SUBSET = About(
     "Tavallaee, Bagheri, Lu and Ghorbani, CISDA 2009",
     notes=("The difficulty score in the files' last column is not a feature and is left out.",),
     subtypes=tuple(CLASS_OF),
+    test_is_given=True,
 )
 FULL = replace(
     SUBSET,

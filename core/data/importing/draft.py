@@ -6,7 +6,7 @@ import numpy as np
 
 from core.data.dataset import About, Dataset, Flows, row_hashes
 from core.data.importing import inference, own_roles
-from core.data.importing.categories import capped
+from core.data.importing.categories import capped, with_rare_names
 from core.data.importing.split_warnings import split_warnings
 from core.data.importing.splitting import split
 from core.data.rules.rulebook import rules_of
@@ -26,6 +26,7 @@ class Draft(Record):
     test: Array | None = None  # a mask, where the user chose the test rows
     test_is_given: bool = False  # by a file of its own, which is then kept whole
     trains_on_huge_groups: bool = False  # False in format 1, whose studies need the split they had
+    names_rare_categories: bool = False  # False in older imports, whose studies need their rows
 
     def dataset(self, schema: Schema | None = None) -> Dataset:
         schema, raw = self._under(schema or self.schema)
@@ -48,7 +49,10 @@ class Draft(Record):
             *split_warnings(dataset, groups, self.y, overlap),
             *own_roles.idle_roles(schema, self.schema),
         )
-        return replace(dataset, about=replace(self.about, dropped=dropped, warnings=warnings))
+        about = replace(
+            self.about, dropped=dropped, warnings=warnings, test_is_given=self.test_is_given
+        )
+        return replace(dataset, about=about)
 
     def _under(self, schema: Schema) -> tuple[Schema, Array]:
         """Check an edited schema against the rows, and recode what it made categorical."""
@@ -69,7 +73,9 @@ class Draft(Record):
             _check_settings(now, schema.classes)
             if now.kind == "categorical" and before.kind != "categorical":
                 raw = raw.copy() if raw is self.raw else raw
-                features[index], raw[:, index] = _as_category(now, raw[:, index])
+                features[index], raw[:, index] = _as_category(
+                    now, raw[:, index], self.names_rare_categories
+                )
             elif before.kind == "categorical":
                 features[index] = _still_category(now, before)
             elif now.kind != before.kind:
@@ -83,10 +89,12 @@ class Draft(Record):
         return schema, raw
 
 
-def _as_category(feature: Feature, values: Array) -> tuple[Feature, Array]:
-    distinct, codes = np.unique(values, return_inverse=True)
-    categories, codes = capped([f"{value:.15g}" for value in distinct], codes, slice(None))
-    return replace(feature, categories=categories), codes
+def _as_category(feature: Feature, values: Array, name_rare: bool) -> tuple[Feature, Array]:
+    distinct, codes = np.unique(values + 0.0, return_inverse=True)
+    every = [f"{value:.15g}" for value in distinct]
+    categories, merged = capped(every, codes, slice(None))
+    feature = replace(feature, categories=categories, rare=0)
+    return with_rare_names(feature, merged, every, codes) if name_rare else (feature, merged)
 
 
 def _still_category(now: Feature, before: Feature) -> Feature:
@@ -95,7 +103,7 @@ def _still_category(now: Feature, before: Feature) -> Feature:
             f"'{now.name}' holds categories, such as '{before.categories[0]}', "
             f"so it cannot be {now.kind}."
         )
-    return replace(now, categories=before.categories)
+    return replace(now, categories=before.categories, rare=before.rare)
 
 
 def _check_settings(now: Feature, classes: tuple[str, ...]) -> None:
@@ -136,7 +144,7 @@ def _check_sides(schema: Schema, train: Flows, validation: Flows, test: Flows) -
 def _replace_infinities(train: Flows, *others: Flows) -> None:
     """With the most extreme finite value among the training rows, in place."""
     for index in np.flatnonzero(np.any([np.isinf(f.raw).any(0) for f in (train, *others)], 0)):
-        finite = train.raw[np.isfinite(train.raw[:, index]), index]
+        finite = train.raw[np.isfinite(train.raw[:, index]), index] + 0.0
         ends = (
             {"neginf": finite.min(), "posinf": finite.max()}
             if len(finite)

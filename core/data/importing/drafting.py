@@ -7,6 +7,7 @@ import numpy as np
 
 from core.data.dataset import About
 from core.data.importing import inference, odd_cells, own_roles, splitting
+from core.data.importing.as_written import restore_cells
 from core.data.importing.choices import Choices, column_named
 from core.data.importing.class_map import listed
 from core.data.importing.draft import Draft
@@ -67,12 +68,13 @@ def make_draft(name: str, found: Gathered, choices: Choices) -> Draft:
     )
     return Draft(
         about,
-        with_roles,
+        restore_cells(with_roles, raw, found, rows),
         raw,
         y,
         test,
         test_is_given=bool(choices.test_files),
         trains_on_huge_groups=True,
+        names_rare_categories=True,
     )
 
 

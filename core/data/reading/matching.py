@@ -10,6 +10,7 @@ from core.data.formats import cic_rows
 from core.data.reading import names
 from core.data.reading.cells import OTHER, category_key, read_numbers, read_texts
 from core.data.reading.table import Chunk, Table
+from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
 from core.records import Array
 
@@ -76,7 +77,7 @@ class Matcher:
                 raw[:, schema.position[name]] = self._categories(name, *read_texts(cells), found)
                 continue
             read = read_numbers(cells, self.decimal)
-            raw[:, schema.position[name]] = read.values
+            raw[:, schema.position[name]] = read.values + 0.0  # a written -0 is no empty cell
             if read.unreadable is None:
                 found.plain.add(place)
             if name in self.ranges:
@@ -103,7 +104,7 @@ class Matcher:
             found.outside[name] = int(outside.sum())
             found.strange |= outside
         if not np.isfinite(values).all():
-            np.nan_to_num(values, copy=False, neginf=low, posinf=high)
+            np.nan_to_num(values, copy=False, nan=EMPTY_CELL, neginf=low, posinf=high)
 
     def _one_hot(self, name: str, places: list[int], chunk: Chunk, found: Matched) -> Array:
         flags = []
@@ -125,7 +126,7 @@ class Matcher:
         )
         if name in self.encoder.categories:
             seen = [feature.categories.index(each) for each in self.encoder.categories[name]]
-            unseen = ~np.isin(codes, seen)[cells]
+            unseen = ~np.isin(feature.merged(codes), seen)[cells]
             found.unseen[name] = int(unseen.sum())
             found.strange |= unseen
         return codes[cells]

@@ -93,6 +93,7 @@ class Validity:
                 if outside.any():
                     bounded = snap(np.clip(values, low, high), self.schema.steps[targets])
                     raw[:, targets] = np.where(outside, bounded, values)
+        raw[:] = np.where(raw == source, source, raw + 0.0)  # no cell is emptied or filled with 0
         return raw
 
     def broken(self, raw: Array, rows: Array | slice = slice(None)) -> dict[str, Array]:
