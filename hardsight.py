@@ -40,6 +40,7 @@ from core.studies.request import Request
 from core.studies.results.description import describe_study, seed_scores
 from core.studies.running.runner import Progress, run_own_regime, run_study
 from core.studies.running.workers import Workers
+from core.studies.store import OwnModelCard
 from dashboard.words import study_warnings
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ __all__ = [
     "HardsightWarning",
     "ImportResult",
     "MissingDataError",
+    "OwnModelCard",
     "Progress",
     "ScoreResult",
     "Study",
@@ -451,6 +453,45 @@ class Study:
         run_own_regime(lab.study, lab.dataset, name, rows_to_add(lab, rows), on_progress)
         _warn(self.warnings)
         return self
+
+    def add_model(
+        self,
+        name: str,
+        model: Any,
+        *,
+        threshold: float | None = None,
+        trust: bool = False,
+        columns: Iterable[str] = (),
+        classes: Iterable[object] = (),
+        on_progress: OnProgress | None = None,
+    ) -> OwnModelCard:
+        """Attack, prove and explain a model that was trained elsewhere, and say how it is treated.
+
+        `model` is a file, a fitted estimator, pipeline, booster or Keras model, or a function from
+        a DataFrame to probabilities or labels. A pickle file needs `trust`. With `threshold` it
+        alerts where the probability of any attack exceeds that. `columns` and `classes` are the
+        dataset's names for the model's, in the model's order. The same name replaces a model.
+        """
+        from core.models.own.reading import read_model
+        from core.studies.running import own_models
+
+        own_models.check_addable(self._stored, name)
+        choices = own_models.ModelChoices(
+            threshold,
+            _column_names(columns) or (),
+            _column_names(classes if isinstance(classes, str) else _texts(classes)) or (),
+        )
+        lab = self._lab()
+        given = read_model(model, trust)
+        card = own_models.add_model(lab.study, lab.dataset, name, given, choices, on_progress)
+        _warn(card.warnings)
+        return card
+
+    def remove_model(self, name: str) -> None:
+        """Remove a model that `add_model` added, with its results."""
+        from core.studies.running.own_models import remove_model
+
+        remove_model(self._stored, name)
 
     def report(self, out: FilePath, epsilon: float | None = None) -> None:
         """Write one HTML file that opens offline."""

@@ -5,6 +5,7 @@ from core.studies.results.facts import DatasetFacts
 from dashboard import answers, sharing
 from dashboard.figures import datasets as figures
 from dashboard.widgets import origins, storage, uploads
+from dashboard.widgets.model_form import model_form
 from dashboard.widgets.needs import offer_data
 from dashboard.widgets.page import header, link, md, show, tabs, warn
 from dashboard.widgets.selection import selected
@@ -14,7 +15,12 @@ listing = None if sharing.is_shared() else list_datasets().get(chosen.about.name
 answer = header("What is in the data?", f"{chosen.about.title}. {chosen.about.description}")
 if saved := st.session_state.pop("_saved", None):
     st.success(md(f"Saved {saved}."))
-owner_tabs = {"add": "Add your own", "score": "Score a file", "stored": "Stored"}
+owner_tabs = {
+    "add": "Add your own",
+    "model": "Add a model",
+    "score": "Score a file",
+    "stored": "Stored",
+}
 name, tab = tabs({"about": "This dataset", **({} if sharing.is_shared() else owner_tabs)}, "task")
 
 with tab:
@@ -24,6 +30,14 @@ with tab:
             "address. You see everything before it is saved."
         )
         uploads.import_form()
+    elif name == "model":
+        if chosen.study:
+            answer.markdown(
+                md(f"Attack and explain the detector that you run, beside {chosen.study.name}'s.")
+            )
+            model_form(chosen.study)
+        else:
+            st.info("A model joins a trained study. Choose one in the sidebar, or train one.")
     elif name == "score":
         if chosen.study:
             answer.markdown(md(f"Get a verdict from {chosen.study.name} for each flow of a file."))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import hardsight
-from dashboard.cli import attacks, data, results, serve, studies
+from dashboard.cli import attacks, data, models, results, serve, studies
 from dashboard.cli.output import say, tell_error
 
 app = typer.Typer(
@@ -39,6 +39,7 @@ def _default(
 
 
 app.add_typer(data.app, name="data")
+app.add_typer(models.app, name="model")
 for command in (
     serve.dashboard,
     studies.train,

@@ -42,7 +42,7 @@ _SPLITS = {
 
 def import_form() -> None:
     sharing.require_owner()
-    files = _uploads("Flows to import", "_import_files", _FORMATS, several=True)
+    files = kept_uploads("Flows to import", "_import_files", _FORMATS, several=True)
     if not files:
         st.caption(f"{_FORMATS} For files past 1 GB, use `hardsight data add`.")
         return
@@ -128,7 +128,7 @@ def import_form() -> None:
 
 def score_form(study: Study) -> None:
     sharing.require_owner()
-    files = _uploads("Flows to score", "_score_files", f"With or without labels. {_FORMATS}")
+    files = kept_uploads("Flows to score", "_score_files", f"With or without labels. {_FORMATS}")
     budgets: dict[float | None, str] = {None: "None: likeliest class"}
     budgets |= {each: f"{100 * each:g}%" for each in BUDGETS}
     with controls():
@@ -171,7 +171,7 @@ def score_form(study: Study) -> None:
         show(figures.strange_table(tally))
 
 
-def _uploads(label: str, key: str, help: str, several: bool = False) -> list[Any]:
+def kept_uploads(label: str, key: str, help: str, several: bool = False) -> list[Any]:
     """An uploader whose files outlast it: Streamlit drops them on another tab or page."""
 
     def keep() -> None:
@@ -214,7 +214,7 @@ def _header_choice(upload: str) -> list[str] | None:
 
 
 def _gathered(files: Sequence[Any], decimal: str | None, header: list[str] | None) -> Gathered:
-    with _on_disk(files) as paths:
+    with on_disk(files) as paths:
         return gather(paths, decimal, header)
 
 
@@ -226,14 +226,14 @@ def _scored(
     decimal: str | None,
     header: list[str] | None,
 ) -> tuple[Tally, bytes]:
-    with _on_disk([file]) as [path]:
+    with on_disk([file]) as [path]:
         out = path.parent.with_name("scored.csv")
         tally = score_file(study, regime, path, out, budget, decimal, columns=header)
         return tally, out.read_bytes()
 
 
 @contextmanager
-def _on_disk(files: Sequence[Any]) -> Iterator[list[Path]]:
+def on_disk(files: Sequence[Any]) -> Iterator[list[Path]]:
     """Uploads as files in a temporary folder, under names that cannot lead out of it."""
     with tempfile.TemporaryDirectory() as folder:
         paths = []

@@ -153,7 +153,7 @@ def test_times_are_ordered_however_they_are_written(add, form):
 
 def test_many_categories_are_capped(add):
     dataset = add(TABLE.assign(app=[f"app{n % 150}" for n in range(600)]))
-    assert len(dataset.schema["app"].categories) == 100
+    assert len(dataset.schema["app"].categories) - dataset.schema["app"].rare == 100
     assert dataset.about.repairs == {"Rare categories of 'app' merged into one": 51}
 
 

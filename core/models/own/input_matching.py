@@ -157,9 +157,10 @@ def _as_wanted(column: Input, feature: Feature, wants: Wants) -> Input:
     spelling = {category_key(str(each), feature.name): each for each in wants.categories}
 
     def value(text: str) -> Value:
-        if text == EMPTY or not is_text:
-            return _number(text)
-        return text if text in wants.categories else spelling.get(category_key(text, feature.name), text)
+        if text in wants.categories:
+            return text
+        usual = text if is_text and text != EMPTY else _number(text)
+        return spelling.get(category_key(text, feature.name), usual)
 
     return replace(column, table=tuple(map(value, texts)))
 

@@ -31,6 +31,9 @@ class Input(Record):
         values = raw[:, self.feature]
         if self.table:
             values = self._by_code()[values.astype(np.intp)]
+            whole = {type(each) for each in self.table if each is not None}
+            if whole in ({int}, {bool}) and not np.isnan(values).any():  # as pandas reads a file
+                values = values.astype(whole.pop())
         else:
             empty = np.nan if self.takes_empty else 0.0
             values = np.where(is_empty_cell(values), empty, values / self.per_unit)

@@ -8,11 +8,11 @@ import numpy as np
 from core.data.dataset import Dataset
 from core.data.formats import nsl_kdd
 from core.data.importing.class_map import class_by_wildcard, label_key, listed
+from core.detector import ABSENT, alert_columns
 from core.errors import HardsightError
 from core.models.own.predictor import Answer
 from core.records import Array, Record
 
-ABSENT = -1e6  # the score of a class that the model never gives
 TIE = 1e-9  # of equal scores the model's earlier class wins, as in its own library
 _HARMLESS = ("benign", "normal", "0", "false")
 _PAIRS = (("0", "1"), ("false", "true"))
@@ -21,6 +21,7 @@ _PAIRS = (("0", "1"), ("false", "true"))
 @dataclass(frozen=True)
 class Outputs(Record):
     count: int  # of the study's classes
+    benign: int
     columns: tuple[int, ...]  # the study's class for each of the model's
     labels: dict[str, int]  # the same by label
     alerts_only: bool  # it tells only benign from alert, which stands for every attack class
@@ -41,6 +42,7 @@ class Outputs(Record):
     def probabilities(self, answer: Answer) -> Array:
         own, classes = self._own(answer)
         summed = (own + 1e-30) @ np.eye(self.count)[list(classes)]
+        summed[:, self.benign] += 1e-12  # votes that equal a threshold do not exceed it
         return summed / summed.sum(1, keepdims=True)
 
     def _own(self, answer: Answer) -> tuple[Array, Sequence[int]]:
@@ -92,10 +94,10 @@ def match_outputs(
         )
     found = [position(label) for label in meant]
     benign = schema.benign_index
+    alert = int(alert_columns(len(schema.classes), benign)[benign - 1])
     if len(own) == 2:
         if benign not in found:
             found = [benign if label_key(label) in _HARMLESS else None for label in meant]
-        alert = next(index for index in range(len(schema.classes)) if index != benign)
         if benign in found:
             found = [benign if index == benign else alert for index in found]
     if unknown := [label for label, index in zip(meant, found, strict=True) if index is None]:
@@ -114,9 +116,9 @@ def match_outputs(
     labels = dict(zip(map(label_key, own), columns, strict=True))
     alerts_only = len(own) == 2 and len(schema.classes) > 2
     if answer.probabilities is None and meant == own:  # it may have labels that these rows missed
-        alerts = {key: benign if index == benign else max(columns) for key, index in known.items()}
+        alerts = {key: benign if index == benign else alert for key, index in known.items()}
         labels = (alerts if alerts_only else known) | labels
-    return Outputs(len(schema.classes), columns, labels, alerts_only), warnings
+    return Outputs(len(schema.classes), benign, columns, labels, alerts_only), warnings
 
 
 def _known_labels(dataset: Dataset) -> dict[str, int]:

@@ -4,6 +4,8 @@ import hashlib
 import os
 import pickle
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,11 +49,23 @@ def pickled(model: Any) -> tuple[str, bytes]:
     return hashlib.sha256(content).hexdigest(), content
 
 
-def keep(checksum: str, content: bytes) -> None:
-    path = path_of(checksum)
+@contextmanager
+def kept(content: bytes | None) -> Iterator[None]:
+    """Put a pickle, if there is one, in the cache. A new one stays only if the block ends well."""
+    if content is None:
+        yield
+        return
+    path = path_of(hashlib.sha256(content).hexdigest())
+    is_new = not path.exists()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with atomic(path) as partial:
         partial.write_bytes(content)
+    try:
+        yield
+    except BaseException:
+        if is_new:
+            path.unlink(missing_ok=True)
+        raise
 
 
 def load(checksum: str) -> Any:
