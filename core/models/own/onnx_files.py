@@ -86,5 +86,5 @@ def _answer(outputs: list[Any], gives_logits: bool) -> Answer:
         elif values is None:
             values = from_logits(output) if gives_logits else output
     if labels is not None and values is not None and (values.min() < -1e-4 or values.max() > 1.001):
-        return Answer(labels=labels)  # margins, as of an SVM: these rows' need not be all outside
+        return Answer(labels=labels)  # the values are margins, as an SVM's are
     return Answer(values, labels, classes)

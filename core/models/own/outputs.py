@@ -96,8 +96,9 @@ def match_outputs(
     benign = schema.benign_index
     alert = int(alert_columns(len(schema.classes), benign)[benign - 1])
     if len(own) == 2:
-        if benign not in found:
-            found = [benign if label_key(label) in _HARMLESS else None for label in meant]
+        harmless = [benign if label_key(label) in _HARMLESS else None for label in meant]
+        if benign not in found and benign in harmless:
+            found = harmless
         if benign in found:
             found = [benign if index == benign else alert for index in found]
     if unknown := [label for label, index in zip(meant, found, strict=True) if index is None]:
@@ -107,7 +108,7 @@ def match_outputs(
             options=("classes",),
         )
     columns = tuple(index for index in found if index is not None)
-    if answer.probabilities is not None and (benign not in columns or {*columns} == {benign}):
+    if benign not in columns or {*columns} == {benign}:
         raise HardsightError(
             f"The model's classes must include {schema.benign} and an attack, but are: "
             f"{listed(meant)}.",
