@@ -34,7 +34,7 @@ class Feature(Record):
     one_hot: tuple[str, ...] = ()  # the file's own column for each category, if it had them
     unit: str = field(default="", metadata=PROSE)
     about: str = field(default="", metadata=PROSE)
-    rare: int = 0  # how many of the last categories our models see as "(other)", which precedes them
+    rare: int = 0  # how many of the last categories our models see as the "(other)" before them
 
     def merged(self, values: Array) -> Array:
         """Raw values as our own models see them: rare categories as one, an empty cell as 0."""

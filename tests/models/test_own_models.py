@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from core.data.reach import Reach
 from sklearn import ensemble, linear_model, neighbors, neural_network, preprocessing, svm
 from sklearn.model_selection import FixedThresholdClassifier
 
 from core import records
 from core.attacks.threats import Threat
 from core.compiled import tf
-from core.data.reach import Reach
 from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
 from core.models.own import pickles
@@ -116,6 +116,24 @@ def test_pipelines_with_categories(model, family):
     assert verdicts(found) == model.predict(TEST).tolist()
 
 
+def test_votes_that_only_rounding_tells_apart():
+    model = ensemble.RandomForestClassifier(3, max_depth=1, random_state=0).fit(X[NUMBERS], ALERTS)
+    for member, benign in zip(model.estimators_, (0.6, 0.7, 0.2), strict=True):
+        member.tree_.value[:, 0] = benign, round(1 - benign, 1)
+    assert 0 < np.diff(model.predict_proba(TEST[NUMBERS])[0]) < 1e-15
+    found = adopted(model)
+    assert found.model.family.name == "trees"
+    assert all(alerts(found))
+
+
+def test_a_conversion_that_misses_a_verdict_stays_a_black_box():
+    model = xgboost.XGBClassifier(**FEW, missing=0.1).fit(X[NUMBERS], ALERTS)
+    found = adopted(model)
+    assert found.model.family.name == "black box"
+    assert "another verdict on" in found.warnings[0]
+    assert alerts(found) == model.predict(TEST[NUMBERS]).tolist()
+
+
 def test_histogram_boosting_with_its_own_categories():
     model = ensemble.HistGradientBoostingClassifier(max_iter=5).fit(with_categories(X), LABELS)
     found = adopted(model)
@@ -204,7 +222,11 @@ def keras_network(activation, units, head):
 
 @pytest.mark.parametrize(
     ("activation", "units", "head", "family"),
-    [("relu", 3, "softmax", "network"), ("relu", 1, None, "network"), ("tanh", 3, None, "black box")],
+    [
+        ("relu", 3, "softmax", "network"),
+        ("relu", 1, None, "network"),
+        ("tanh", 3, None, "black box"),
+    ],
 )
 def test_keras_files(tmp_path, activation, units, head, family):
     model = keras_network(activation, units, head)
@@ -341,7 +363,9 @@ def test_bad_models_are_refused(model, choices, message):
 
 
 def test_matrices_and_category_codes_are_not_guessed():
-    codes = with_categories(X).apply(lambda cells: getattr(getattr(cells, "cat", 0), "codes", cells))
+    codes = with_categories(X).apply(
+        lambda cells: getattr(getattr(cells, "cat", 0), "codes", cells)
+    )
     with pytest.raises(HardsightError, match="takes 'app' as a number"):
         adopted(xgboost.XGBClassifier(**FEW).fit(codes, ALERTS))
     model = xgboost.XGBClassifier(**FEW).fit(X[["ttl", "gap"]].to_numpy(), ALERTS)

@@ -12,7 +12,7 @@ from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
 from core.models.own import pickles
 from core.models.own.black_box import BlackBox
-from core.models.own.conversion import convert
+from core.models.own.conversion import converted_forms
 from core.models.own.input_matching import match_inputs
 from core.models.own.inputs import ModelInputs
 from core.models.own.outputs import Outputs, match_outputs
@@ -20,7 +20,6 @@ from core.models.own.parts import NotConvertibleError
 from core.models.own.predictor import Predictor, first_line
 from core.models.own.reading import Given
 from core.models.own.stored import OwnModel, at_threshold
-from core.models.trees import TreeEnsemble
 from core.records import Array
 
 _MULTIPLICATIONS_A_SECOND = 2e10
@@ -57,12 +56,11 @@ def adopt(
         )
     outputs, assumed = match_outputs(answer, dataset, classes)
     original = _Original(predictor, inputs, outputs)
-    model = OwnModel(outputs.benign, threshold)
     deployed = at_threshold(original, outputs.benign, threshold)
     verdicts = deployed.scores(encoder.rows(dataset.test)).argmax(1)
     warnings += [*assumed, *_score_warnings(verdicts, dataset)]
     try:
-        model = _converted(model, original, verdicts, dataset, encoder)
+        model = _converted(original, threshold, verdicts, dataset, encoder)
     except NotConvertibleError as reason:
         warnings.append(f"The model is treated as a black box, with no proof: {reason}.")
     else:
@@ -74,7 +72,7 @@ def adopt(
         black_box = replace(black_box, checksum=checksum)
     else:
         black_box = replace(black_box, content=np.frombuffer(given.content, np.uint8))
-    model = replace(model, black_box=black_box)
+    model = OwnModel(outputs.benign, threshold, black_box=black_box)
     return Adopted(model, outputs.alerts_only, tuple(warnings), pickle)
 
 
@@ -96,30 +94,35 @@ class _Original:
 
 
 def _converted(
-    model: OwnModel, original: _Original, verdicts: Array, dataset: Dataset, encoder: Encoder
+    original: _Original,
+    threshold: float | None,
+    verdicts: Array,
+    dataset: Dataset,
+    encoder: Encoder,
 ) -> OwnModel:
-    """Raises `NotConvertibleError` unless it agrees with the original."""
+    """Raises `NotConvertibleError` unless some form of it agrees with the original."""
+    test = encoder.rows(dataset.test)
     mixed = encoder.inputs(_mixed_rows(dataset))
     try:
         parts = original.predictor.parts()
-        has_threshold = model.threshold is not None
-        found = convert(parts, original.inputs, original.outputs, dataset, encoder, has_threshold)
-        gap = np.abs(found.probabilities(mixed) - original.probabilities(mixed)).max()
+        wanted = original.probabilities(mixed)
+        forms = converted_forms(
+            parts, original.inputs, original.outputs, dataset, encoder, threshold
+        )
+        for model in forms:
+            missed = np.sum(model.detector().scores(test).argmax(1) != verdicts)
+            gap = np.abs(model.detector().probabilities(mixed) - wanted).max()
+            if not missed and gap <= _CLOSE:
+                return model
     except NotConvertibleError:
         raise
     except Exception as error:  # another release of its library may hold its parts differently
         raise NotConvertibleError(f"converting it failed: {first_line(error)}") from error
-    if isinstance(found, TreeEnsemble):
-        model = replace(model, trees=found)
-    else:
-        model = replace(model, network=found)
-    if missed := np.sum(model.detector().scores(encoder.rows(dataset.test)).argmax(1) != verdicts):
+    if missed:
         raise NotConvertibleError(
             f"converted, it gives another verdict on {missed:,} of {len(verdicts):,} test rows"
         )
-    if not gap <= _CLOSE:
-        raise NotConvertibleError(f"converted, its probabilities are up to {gap:.2g} off")
-    return model
+    raise NotConvertibleError(f"converted, its probabilities are up to {gap:.2g} off")
 
 
 def _mixed_rows(dataset: Dataset) -> Array:

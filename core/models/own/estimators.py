@@ -107,8 +107,9 @@ def _head(last: Any) -> tuple[Callable[[Any], Array], Forest | Dense]:
     kind = pipelines.kind_of(last)
     if kind in _VOTING:
         count = len(last.classes_)
-        trees = [tree for label in range(count) for tree in voting_trees(last, label, label)]
-        return _single, Forest(trees, np.eye(count), np.zeros(count), votes=True)
+        members = getattr(last, "estimators_", [last])
+        trees = [t for each in members for n in range(count) for t in voting_trees(each, n, n)]
+        return _single, Forest(trees, np.eye(count), np.zeros(count), voters=len(members))
     if kind == "GradientBoostingClassifier" and last.init in (None, "zero"):
         base = last._raw_predict_init(np.zeros((1, last.n_features_in_)))[0]
         scale = 2.0 if last.loss == "exponential" else 1.0

@@ -181,7 +181,9 @@ def _with_empty_cells_tried(predictor: Predictor, inputs: list[Input], raw: Arra
         for column in tried:
             if None in column.table or not column.table:
                 rows[:, column.feature] = column.table.index(None) if column.table else EMPTY_CELL
-        columns = (one if one in tried else other for one, other in zip(inputs, filled, strict=True))
+        columns = (
+            one if one in tried else other for one, other in zip(inputs, filled, strict=True)
+        )
         try:
             predictor.ask(ModelInputs(tuple(columns)).frame(rows))
         except HardsightError:

@@ -22,7 +22,7 @@ def read_keras(content: bytes) -> Predictor:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
         path.write_bytes(content)
-        return keras_predictor(tf.keras.saving.load_model(path, compile=False, safe_mode=True))
+        return keras_predictor(tf.keras.models.load_model(path, compile=False, safe_mode=True))
 
 
 def keras_predictor(model: Any) -> Predictor:
@@ -46,7 +46,7 @@ def keras_predictor(model: Any) -> Predictor:
     def batch(frame: Any) -> Array:
         tables = [frame] if is_matrix else [frame.iloc[:, [i]] for i in range(len(inputs))]
         tensors = [tensor(table, place) for place, table in enumerate(tables)]
-        given = tf.keras.tree.pack_sequence_as(model.input, tensors) if len(inputs) > 1 else None
+        given = tf.nest.pack_sequence_as(model.input, tensors) if len(inputs) > 1 else None
         return np.asarray(model(tensors[0] if given is None else given, training=False))
 
     def predict(frame: Any) -> Answer:

@@ -13,7 +13,7 @@ from core.errors import HardsightError
 from core.models.own.predictor import Answer
 from core.records import Array, Record
 
-TIE = 1e-9  # of equal scores the model's earlier class wins, as in its own library
+_LEAD = 1e-9  # of the model's own verdict, where its probabilities are tied or say otherwise
 _HARMLESS = ("benign", "normal", "0", "false")
 _PAIRS = (("0", "1"), ("false", "true"))
 
@@ -29,14 +29,16 @@ class Outputs(Record):
     def scores(self, answer: Answer) -> Array:
         """Log-probabilities, shape (rows, classes). The largest is the model's own verdict."""
         own, classes = self._own(answer)
-        logs = np.log(np.maximum(own, 1e-30)) - TIE * np.arange(len(classes))
+        logs = np.log(np.maximum(own, 1e-30))
         scores = np.full((len(own), self.count), ABSENT)
         for column, index in enumerate(classes):
             np.maximum(scores[:, index], logs[:, column], out=scores[:, index])
-        if answer.labels is not None:
+        if answer.labels is None:
+            verdicts = np.array(classes)[own.argmax(1)]
+        else:
             verdicts = self._verdicts(answer.labels)
-            differ = np.flatnonzero(scores.argmax(1) != verdicts)
-            scores[differ, verdicts[differ]] = scores[differ].max(1) + TIE
+        differ = np.flatnonzero(scores.argmax(1) != verdicts)
+        scores[differ, verdicts[differ]] = scores[differ].max(1) + _LEAD
         return scores
 
     def probabilities(self, answer: Answer) -> Array:
@@ -82,7 +84,9 @@ def match_outputs(
 
     def position(label: str) -> int | None:
         by_wildcard = class_by_wildcard(dataset.about.class_map, label) or ""
-        return known.get(label_key(label), known.get(label_key(by_wildcard)) if by_wildcard else None)
+        return known.get(
+            label_key(label), known.get(label_key(by_wildcard)) if by_wildcard else None
+        )
 
     meant = list(classes or own)
     warnings = []

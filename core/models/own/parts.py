@@ -29,7 +29,7 @@ class Forest:
     trees: list[Tree]
     mix: Array
     base: Array
-    votes: bool = False  # the scores are probabilities, and not logits
+    voters: int = 0  # if the scores are votes, and not logits, how many trees cast them
     splits: dict[int, dict[int, CategorySplit]] = field(default_factory=dict)  # by tree and node
 
 
