@@ -1,4 +1,4 @@
-"""Put back what the import levelled for our models, since a user's own must see the file's values."""
+"""Put back what the import levelled for our models: a user's own must see the file's values."""
 
 from dataclasses import replace
 
