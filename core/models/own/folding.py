@@ -27,7 +27,7 @@ def fold(forest: Forest, preprocessing: Preprocessing) -> tuple[Ensemble, RawCol
             raise NotConvertibleError("it takes a numeric feature for categories")
         else:
             numeric.append((nodes, response))
-    for node in np.flatnonzero(constant & splits.is_split):
+    for node in np.flatnonzero(constant & splits.is_split).tolist():
         splits.fix(node, bool(splits.goes_left(node, preprocessing.usual[splits.source[node]])))
     if numeric:
         _by_value(splits, numeric, preprocessing)

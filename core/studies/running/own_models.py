@@ -65,7 +65,8 @@ def add_model(
     with pickles.kept(adopted.pickle):
         manifest = _with_model(study.manifest, name, card)
         pieces = _results(Study(study.folder, manifest), dataset, name, Model(0, own=own), report)
-        with sole_writer(study.name, lambda: report(Progress("Waiting for another run", 1.0))):
+        report(Progress("Saving", 1.0))
+        with sole_writer(study.name, lambda: None):
             now = store.read_study(study.folder)
             check_addable(now, name)
             if _basis(now.manifest) != _basis(study.manifest):
