@@ -33,7 +33,7 @@ with tab:
     elif name == "model":
         if chosen.study:
             answer.markdown(
-                md(f"Attack and explain the detector that you run, beside {chosen.study.name}'s.")
+                md(f"Put the detector that you run beside ours in {chosen.study.name}.")
             )
             model_form(chosen.study)
         else:

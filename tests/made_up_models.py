@@ -48,9 +48,9 @@ CODES = LABELS.map(CLASSES.index)
 ALERTS = (LABELS != "normal").astype(int)
 
 
-def imported(train=TRAIN, test=TEST):
+def imported(train=TRAIN, test=TEST, keep=tuple(COLUMNS)):
     """The dataset, whose test rows are `test` in its order."""
-    choices = Choices("label", ("normal",), test_files=1, keep=tuple(train.columns[:-1]))
+    choices = Choices("label", ("normal",), test_files=1, keep=keep)
     return make_draft("own", gather([train, test]), choices).dataset()
 
 

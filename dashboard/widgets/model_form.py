@@ -15,8 +15,6 @@ from dashboard.widgets.label_form import upload_field
 from dashboard.widgets.page import controls, link, md, warn
 from dashboard.widgets.uploads import kept_uploads, on_disk
 
-_FILES = "_model_files"
-
 
 def model_form(study: Study) -> None:
     sharing.require_owner()
@@ -24,7 +22,7 @@ def model_form(study: Study) -> None:
         st.info("This study ships with Hardsight and is read-only. Add models to one of your own.")
         link("train", "Train a study")
         return
-    files = kept_uploads("Model to add", _FILES, f"{FORMATS}.")
+    files = kept_uploads("Model to add", "_model_files", f"{FORMATS}.")
     if files:
         _add(study, files[0])
     else:
@@ -75,7 +73,6 @@ def _add(study: Study, file: Any) -> None:
     except (HardsightError, OSError) as error:
         bar.error(md(describe(error)))
         return
-    del st.session_state[_FILES]
     st.session_state["_saved"] = name
     st.rerun()
 
@@ -91,14 +88,14 @@ def _names(label: str, what: str, upload: str) -> list[str]:
 
 
 def _show_card(study: Study, name: str, card: OwnModelCard) -> None:
-    text = f"From {card.source}. Treated as: {card.family}."
+    text = f"from {card.source}. Treated as: {card.family}."
     if card.threshold is not None:
         text += f" Alerts above {card.threshold:g}."
     if card.alerts_only:
         text += " Judged as alert or no alert."
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{md(name)}** {md(text)}", width="stretch")
+            st.markdown(f"**{md(name)}**, {md(text)}", width="stretch")
             with st.popover("Remove", icon=":material/delete:"):
                 if st.button(f"Remove {md(name)} and its results", key=f"remove-{name}"):
                     remove_model(study, name)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from core.data.formats.cicflowmeter import FEATURES
 from core.data.reach import Reach
 from sklearn import ensemble, linear_model, neighbors, neural_network, preprocessing, svm
 from sklearn.model_selection import FixedThresholdClassifier
@@ -23,6 +24,7 @@ from core.errors import HardsightError
 from core.models.own import pickles
 from core.models.own.stored import OwnModel
 from dashboard import sharing
+from tests.made_up import metered_table
 from tests.made_up_models import (
     ALERTS,
     CLASSES,
@@ -314,6 +316,19 @@ def test_a_function_is_shown_the_file():
     assert alerts(found) == by_size(TEST).tolist()
 
 
+def test_one_hot_columns_and_seconds_come_back_as_the_file_had_them():
+    table = metered_table(100)
+    times = [name for name in table if name in FEATURES and FEATURES[name].unit == "µs"]
+    table[times] /= 1e6
+    zones = pd.get_dummies(np.resize(["dmz", "lan", "wan"], len(table)), "zone", dtype=float)
+    table = table.drop(columns="Label").join(zones).assign(label=np.resize(CLASSES[:2], len(table)))
+    data = imported(table, table, keep=())
+    assert data.schema["zone"].one_hot and data.about.meter == "python"
+    names = ["Flow Duration", "Total Fwd Packet", *zones]
+    shown = adopted(lambda frame: frame[names[0]] > 0, data, columns=names).model.black_box.inputs
+    assert shown.frame(data.test.raw).to_numpy() == pytest.approx(table[names].to_numpy())
+
+
 def test_labels_go_by_the_import_or_by_the_names_given():
     def sized(*labels):
         return lambda frame: np.array(labels)[np.digitize(frame["ttl"], [80, 160])]
@@ -324,6 +339,15 @@ def test_labels_go_by_the_import_or_by_the_names_given():
     assert verdicts(adopted(sized("a", "b", "c"), classes=["scan", "normal", "dos"])) == wanted
     swapped = adopted(lambda frame: ~by_size(frame))
     assert "more often on benign" in swapped.warnings[0]
+
+
+def test_attack_names_of_nsl_kdd(real):
+    data = real("nsl-kdd")
+    found = adopted(
+        lambda frame: np.resize(["normal", "neptune", "smurf", "nmap"], len(frame)), data
+    )
+    assert verdicts(found, data)[:4] == ["Normal", "DoS", "DoS", "Probe"]
+    assert not any("trained on them" in each for each in found.warnings)
 
 
 def test_warnings_about_the_import():
