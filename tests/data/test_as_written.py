@@ -21,6 +21,7 @@ def test_the_split_and_the_encoded_rows_are_as_without_them(monkeypatch):
         return drafting.make_draft("own", gather([TRAIN]), choices).dataset()
 
     now = load()
+    assert dataset().about.test_is_given and not now.about.test_is_given
     monkeypatch.setattr(drafting, "restore_cells", lambda schema, *_: schema)
     before = load()
     assert now.rows_digest != before.rows_digest
@@ -28,7 +29,6 @@ def test_the_split_and_the_encoded_rows_are_as_without_them(monkeypatch):
     for ours, theirs in zip(now.splits.values(), before.splits.values(), strict=True):
         x = encoder_of(now).encode(ours.raw)
         assert x.tobytes() == encoder_of(before).encode(theirs.raw).tobytes()
-    assert dataset().about.test_is_given and not now.about.test_is_given
 
 
 def test_imported_and_scored_rows_both_have_them():
