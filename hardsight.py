@@ -10,6 +10,7 @@ A mistake raises `HardsightError`. What must be known before trusting a result i
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from importlib import metadata, util
@@ -30,18 +31,20 @@ from core.data.builtin.sources import MissingDataError
 from core.data.importing.summary import ImportResult
 from core.errors import HardsightError, HardsightWarning
 from core.studies import store
-from core.studies.live import attack, audit
-from core.studies.live.attack_request import AttackRequest
-from core.studies.live.audit import AuditResult
+from core.studies.live import attack, audit, moves
+from core.studies.live.attack_request import OWN, AttackRequest
+from core.studies.live.audit import AuditRequest, AuditResult
 from core.studies.live.lab import Lab, open_lab
+from core.studies.live.moves import MoveResult, MovesResult
 from core.studies.live.outcome import AttackResult
 from core.studies.live.tally import ScoreResult
+from core.studies.live.threats import LeverChoices
 from core.studies.request import Request
 from core.studies.results.description import describe_study, seed_scores
 from core.studies.running.runner import Progress, run_own_regime, run_study
 from core.studies.running.workers import Workers
 from core.studies.store import OwnModelCard
-from dashboard.words import study_warnings
+from dashboard.words import PROOF_COVERS, study_warnings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -49,12 +52,15 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 __all__ = [
+    "PROOF_COVERS",
     "AttackResult",
     "AuditResult",
     "HardsightError",
     "HardsightWarning",
     "ImportResult",
     "MissingDataError",
+    "MoveResult",
+    "MovesResult",
     "OwnModelCard",
     "Progress",
     "ScoreResult",
@@ -168,6 +174,8 @@ def train(
     regimes: str | Iterable[str] = (),
     seeds: int = 1,
     epsilon: float | None = None,
+    threat: str | None = None,
+    attacker: str | None = None,
     layers: Iterable[int] | None = None,
     learning_rate: float | None = None,
     robust_weight: float | None = None,
@@ -183,7 +191,8 @@ def train(
     What is left out comes from the recipe, and the baseline is always trained. `epsilon` is the
     training radius, `layers` the hidden layers' sizes, and `robust_weight` the share of the loss
     that `hardened` and `certified` take under attack. `tune` is a number of trials. Work runs on
-    threads, in `jobs` processes, or on the Dask cluster at `scheduler`.
+    threads, in `jobs` processes, or on the Dask cluster at `scheduler`. `threat` is what the
+    regimes train against, and `attacker` whose levers `shaping`, `shaped` and `monotone` allow for.
     """
     request = Request(
         dataset,
@@ -197,6 +206,8 @@ def train(
         layers=None if layers is None else tuple(layers),
         learning_rate=learning_rate,
         robust_weight=robust_weight,
+        threat=threat,
+        attacker=attacker,
     )
     study = Study(run_study(request, Workers(jobs, scheduler), on_progress).folder)
     _warn(study.warnings)
@@ -323,8 +334,11 @@ class Study:
         steps: int | None = None,
         loss: str = "cross-entropy",
         labels: str | None = None,
-        pad: int = 256,
-        slow: float = 4.0,
+        attacker: str | None = None,
+        pad: int | None = None,
+        slow: float | None = None,
+        extra: int | None = None,
+        sets: str | Iterable[str] = (),
         packets: str = "all",
         rows: int | None = None,
         seed: int = 0,
@@ -334,7 +348,8 @@ class Study:
         """Run the attack `name` on the test flows, or on a stratified sample of `rows` of them.
 
         What is None comes from the recipe. `source` is a regime to transfer the attack from, and
-        `seed` drives attacks that draw at random. `out` is a CSV file for the changed flows.
+        `seed` drives attacks that draw at random. `out` is a CSV file for the changed flows. The
+        levers are as in `audit`.
         """
         request = AttackRequest(
             regime,
@@ -348,8 +363,7 @@ class Study:
             loss=loss,
             rows=rows,
             seed=seed,
-            pad=pad,
-            slow=slow,
+            levers=LeverChoices(attacker, pad, slow, extra, _names(sets)),
             packets=packets,
             labels=labels,
         )
@@ -366,19 +380,20 @@ class Study:
         *,
         epsilon: float | None = None,
         threat: str | None = None,
+        attacker: str | None = None,
         model_seed: int = 0,
     ) -> AttackResult:
         """Put your own attack before the judge that decides ours.
 
         `flows` are changed rows of `flows()` under their own index, or all of them encoded. What
-        the threat model holds fixed is restored, and a row moved past `epsilon` is refused.
+        the threat model holds fixed is restored, and a row moved past `epsilon` is refused. Under
+        `shaping`, each becomes the nearest flow that the levers make.
         """
         from core.studies.live.own_flows import changed_test_rows
 
         lab = self._lab(model_seed)
-        return attack.judge_own(
-            lab, regime, *changed_test_rows(lab, flows), epsilon, threat
-        ).result()
+        request = AttackRequest(regime, OWN, epsilon, threat, levers=LeverChoices(attacker))
+        return attack.judge_own(lab, request, *changed_test_rows(lab, flows)).result()
 
     def audit(
         self,
@@ -386,11 +401,55 @@ class Study:
         *,
         epsilon: float | None = None,
         threat: str | None = None,
+        attacker: str | None = None,
+        pad: int | None = None,
+        slow: float | None = None,
+        extra: int | None = None,
+        sets: str | Iterable[str] = (),
+        budget: float | None = None,
+        flows: pd.DataFrame | FilePath | None = None,
+        decimal: str | None = None,
+        max_evasion: float | None = None,
+        max_false_alarms: float | None = None,
         rows: int | None = None,
         model_seed: int = 0,
     ) -> AuditResult:
-        """Bound robustness from both sides: the worst of many attacks, and a proof."""
-        return audit.audit(self._lab(model_seed), regime, epsilon, threat, rows)
+        """Bound robustness from both sides: the worst of many attacks, and a proof.
+
+        The threat `shaping` has levers in place of an epsilon: those of `attacker` (`light`,
+        `standard` or `unlimited`), with `pad`, `slow` or `extra` in place of its own amounts, and
+        further features that the sender `sets`. With a false-alarm `budget`, the detector alerts as
+        in `score`. `flows` are labelled flows to use in place of the test flows. The result's
+        `exceeded` says which of the two limits were passed.
+        """
+        levers = LeverChoices(attacker, pad, slow, extra, _names(sets))
+        request = AuditRequest(
+            regime, epsilon, threat, rows, levers, budget, max_evasion, max_false_alarms
+        )
+        lab = self._lab(model_seed)
+        if flows is None:
+            return audit.audit(lab, request)
+        from core.studies.live.fresh_flows import read_labelled
+
+        fresh, notes = read_labelled(lab.study, _sources(flows)[0], decimal)
+        found = audit.audit(lab, request, fresh)
+        return dataclasses.replace(found, warnings=notes + found.warnings)
+
+    def moves(
+        self,
+        regime: str,
+        *,
+        attacker: str | None = None,
+        pad: int | None = None,
+        slow: float | None = None,
+        extra: int | None = None,
+        sets: str | Iterable[str] = (),
+        budget: float | None = None,
+        model_seed: int = 0,
+    ) -> MovesResult:
+        """What a sender can do to get attack flows past the detector, strongest first."""
+        levers = LeverChoices(attacker, pad, slow, extra, _names(sets))
+        return moves.moves(self._lab(model_seed), regime, levers, budget).result
 
     def score(
         self,

@@ -35,6 +35,11 @@ TERMS = {
     "alter the verdict.",
     "transfer": "The attack is made against another model, then shown to this one.",
 }
+PROOF_COVERS = (
+    "A proof covers these levers on these flows. It says nothing of new attack types, a flow split "
+    "in two, a reply that changes with the request, or a testbed's shortcuts in the features that "
+    "remain."
+)
 
 
 def percent(value: float | Estimate) -> str:

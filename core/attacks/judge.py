@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.threats import Threat
+from core.attacks.threats import ShapedRegion, Threat
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity
@@ -59,10 +59,11 @@ def judge(
     return Verdict(source, rows, np.concatenate(predicted), np.concatenate(allowed))
 
 
-def judge_flows(detector: Detector, encoder: Encoder, source: Rows, raw: Array) -> Verdict:
-    """The same for flows that were changed in raw units, with no radius: they must be valid."""
-    allowed = Validity(encoder.schema, source.raw).valid(raw)
-    rows = encoder.inputs(np.where(allowed[:, None], raw, source.raw))
+def judge_flows(detector: Detector, region: ShapedRegion, raw: Array) -> Verdict:
+    """The same for flows that were shaped in raw units."""
+    source = region.source
+    allowed = region.allows(raw)
+    rows = region.threat.encoder.inputs(np.where(allowed[:, None], raw, source.raw))
     return Verdict(source, rows, verdicts(detector, rows, source.y), allowed)
 
 

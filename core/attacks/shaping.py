@@ -1,157 +1,215 @@
-"""Traffic shaping: pad a flow's packets, slow it down, and derive its CICFlowMeter features."""
+"""The real attacker's search: turn a sender's levers until the flow passes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import cast
 
 import numpy as np
 
+from core.attacks.coordinates import search_coordinates
+from core.attacks.criteria import Criterion
 from core.attacks.judge import Verdict, judge_flows
+from core.attacks.threats import WHOLE_REACH, ShapedRegion, Threat
 from core.blocks import map_blocks
-from core.data.encoding import Encoder, Rows
-from core.data.formats.cicflowmeter import BYTES, DURATION, FLOW_LIMIT, IDLE_AFTER, PACKETS
-from core.data.rules.language import Columns
-from core.data.rules.validity import Validity
+from core.data.dataset import Flows
+from core.data.encoding import LazyInputs, Rows
 from core.data.schema import Schema
+from core.data.shaping.dials import Dial
+from core.data.shaping.levers import ATTACKERS, Levers
 from core.detector import Detector
-from core.errors import HardsightError, choose
-from core.metrics import share
 from core.records import Array
 
 PADDED = {"all": "Every forward packet", "data": "Packets with a payload"}
-PADS = (0, 8, 16, 32, 64, 128, 256, 512)
-SLOWS = (1.0, 1.5, 2.0, 4.0, 8.0)
-MAX_PAD = 1460
-MAX_SLOW = 1000
-_BLOCK = 4096
-_TIMES = (
-    DURATION,
-    "Fwd IAT Total",
-    "Bwd IAT Total",
-    *(f"{way} IAT {what}" for way in ("Flow", "Fwd", "Bwd") for what in ("Std", "Max", "Min")),
-    *(f"{state} {what}" for state in ("Active", "Idle") for what in ("Mean", "Std", "Max", "Min")),
-)
+_BLOCK = 1024
+_USUAL_ROWS = 2000
+_COMMONEST = 3
+_COMMONEST_CATEGORIES = 8
+_MODELS = 3  # benign flows whose fields are copied whole
 
 
-def shape(
-    schema: Schema, raw: Array, pad: Array | float, slow: Array | float, every_packet: Array | bool
-) -> Array:
-    """Flows with `pad` more bytes a forward packet, `slow` times as slow up to the flow limit.
-
-    Unless `every_packet`, only packets with a payload are padded. Arguments may differ by row.
-    Bulk, active and idle features are approximate: their thresholds need the packets themselves.
-    """
-    if not schema.shapeable:
-        raise HardsightError("Shaping needs CICFlowMeter features whose relations hold.")
-    c = Columns(schema, raw)
-    shaped = raw.copy()
-
-    def put(name: str, value: Array) -> None:
-        if name in schema.position:
-            exact = np.where(value == c[name], value, np.rint(value))
-            shaped[:, schema.position[name]] = exact if schema[name].kind == "integer" else value
-
-    def have(*names: str) -> bool:
-        return all(name in schema.position for name in names)
-
-    count = c[PACKETS["Fwd"]]
-    total = c[BYTES["Fwd"]]
-    carrying = c["Fwd Act Data Pkts"]
-    padded = np.where(every_packet, count, np.minimum(carrying, count))
-    pad = np.where(padded > 0, pad, 0)
-    # The sum of squared deviations grows by this when `padded` packets that hold all the bytes do.
-    growth = (1 - share(padded, count)) * (2 * pad * total + padded * pad**2)
-    spread = c["Fwd Packet Length Std"]
-    wider = np.sqrt(spread**2 + share(growth, np.maximum(count - 1, 0)))
-    put(BYTES["Fwd"], total + padded * pad)
-    put("Fwd Packet Length Std", np.where(growth > 0, wider, spread))
-    put("Fwd Packet Length Max", c["Fwd Packet Length Max"] + pad)
-    put("Fwd Packet Length Min", c["Fwd Packet Length Min"] + pad * (padded == count))
-    # The meter never counts the flow's first packet among those with a payload.
-    put("Fwd Act Data Pkts", np.where(pad > 0, np.maximum(carrying, padded - 1), carrying))
-
-    slow = _within_limit(slow, c[DURATION])
-    for name in filter(have, _TIMES):
-        put(name, c[name] * slow)
-    if "cic.no-pause" in schema.rules:
-        mean_gap = share(c[DURATION] * slow, c[PACKETS["Fwd"]] + c[PACKETS["Bwd"]] - 1)
-        gap = Columns(schema, shaped)["Flow IAT Max"] if have("Flow IAT Max") else np.ceil(mean_gap)
-        first_pause = (c["Idle Max"] == 0) & (gap > IDLE_AFTER)
-        for name in filter(have, ("Idle Max", "Idle Mean", "Idle Min")):
-            put(name, np.where(first_pause, gap, c[name] * slow))
-    fuller = np.ones(len(raw))
-    if have("Fwd Bytes/Bulk Avg", "Fwd Packet/Bulk Avg"):
-        more = pad * c["Fwd Packet/Bulk Avg"]
-        fuller += share(more, c["Fwd Bytes/Bulk Avg"])
-        put("Fwd Bytes/Bulk Avg", c["Fwd Bytes/Bulk Avg"] + more)
-    for name, factor in (("Fwd Bulk Rate Avg", fuller / slow), ("Bwd Bulk Rate Avg", 1 / slow)):
-        if have(name):
-            put(name, c[name] * factor)
-    return Validity(schema, raw).settle(shaped)
+def usual_flows(schema: Schema, train: Flows) -> Array:
+    """Some benign training flows. The attacker takes values for its fields from them."""
+    benign = np.flatnonzero(train.y == schema.benign_index)
+    return train.raw[benign[:: 1 + len(benign) // _USUAL_ROWS]]
 
 
-def _within_limit(slow: Array | float, duration: Array) -> Array:
-    return np.clip(np.minimum(slow, FLOW_LIMIT / np.maximum(duration, 1)), 1, None)
+def values_to_try(schema: Schema, dial: Dial, usual: Array) -> Array:
+    """A lever's amounts. For a field: benign traffic's commonest values, its ends and quartiles."""
+    if dial.feature is None:
+        return np.array(dial.values)
+    seen = usual[:, dial.feature] + 0.0
+    values, counts = np.unique(seen, return_counts=True)
+    commonest = values[np.argsort(-counts, kind="stable")]
+    if schema.features[dial.feature].kind == "categorical":
+        return commonest[:_COMMONEST_CATEGORIES]
+    spread = np.quantile(seen, [0, 0.25, 0.75, 1], method="nearest")
+    return np.array(list(dict.fromkeys([*commonest[:_COMMONEST], *spread])))
 
 
-def evasions(
-    model: Detector,
-    encoder: Encoder,
-    source: Rows,
-    pads: Sequence[int],
-    slows: Sequence[float],
-    packets: str,
-) -> Array:
-    """A mask (pads, slows, rows): which exact shaping gets each flow scored benign."""
-    choose(PADDED, packets, "choice of packets")
+def ladder(levers: Levers) -> list[Levers]:
+    """The named attackers that `levers` contain, then those. Successes carry up the ladder."""
+    named = (replace(each, sets=levers.sets) for each in ATTACKERS.values())
+    return [*(each for each in named if levers.contains(each) and each != levers), levers]
 
-    def block(part: slice) -> Array:
-        rows = source[part]
 
-        def passes(pad: int, slow: float) -> Array:
-            raw = shape(encoder.schema, rows.raw, pad, slow, packets == "all")
-            return judge_flows(model, encoder, rows, raw).predicted == encoder.schema.benign_index
-
-        return np.array([[passes(pad, slow) for slow in slows] for pad in pads])
-
-    return np.concatenate(map_blocks(block, len(source), _BLOCK), axis=2)
+def region_of(threat: Threat, rows: Rows) -> ShapedRegion:
+    return cast(ShapedRegion, threat.region(rows, WHOLE_REACH))
 
 
 @dataclass(frozen=True, eq=False)
 class Shaped:
     verdict: Verdict
-    pad: Array  # for each row, what was applied
-    slow: Array
+    dials: tuple[Dial, ...]
+    settings: Array  # (rows, dials): what was applied
+    neutral: Array
+
+    def amount(self, name: str, default: float) -> Array:
+        """One lever's setting in each row."""
+        places = [place for place, dial in enumerate(self.dials) if dial.name == name]
+        return self.settings[:, places[0]] if places else np.full(len(self.settings), default)
+
+    def in_words(self, row: int) -> str:
+        """Such as "Add 8 packets; set the TTL to 31"."""
+        turned = self.settings[row] != self.neutral[row]
+        adds = any(on for dial, on in zip(self.dials, turned, strict=True) if dial.lever == "extra")
+        idle = {"extra_size": not adds, "order": True}
+        moves = [
+            dial.in_words(value)
+            for dial, value, is_turned in zip(self.dials, self.settings[row], turned, strict=True)
+            if is_turned and not (dial.lever == "detail" and idle[dial.name])
+        ]
+        return joined(moves, "; ") if moves else "No change"
 
 
-def shaping_attack(
-    model: Detector, encoder: Encoder, source: Rows, pad: int, slow: float, packets: str = "all"
-) -> Shaped:
-    """Give each attack flow the cheapest shaping within the limits that evades, else the most."""
-    if not 0 <= pad <= MAX_PAD or not 1 <= slow <= MAX_SLOW:
-        raise HardsightError(
-            f"Padding must be between 0 and {MAX_PAD} bytes, and slow-down between 1 and "
-            f"{MAX_SLOW}."
+def joined(moves: list[str], between: str) -> str:
+    """Moves in words, as one sentence."""
+    return between.join([moves[0], *(text[0].lower() + text[1:] for text in moves[1:])])
+
+
+@dataclass(frozen=True, eq=False)
+class LeverSearch:
+    """The search under one attacker's levers."""
+
+    detector: Detector
+    threat: Threat
+    usual: Array  # from `usual_flows`
+    pads_empty_packets: bool = True
+    only_extremes: bool = False  # a first look: each lever off or at its most
+    # How far below 0 a margin still matters, where several thresholds are of interest.
+    spare: float = 0.0
+
+    def run(self, source: Rows, criterion: Criterion) -> Shaped:
+        """Each row under the settings that came nearest to its aim, before the judge."""
+
+        def block(part: slice) -> Shaped:
+            region = region_of(self.threat, source[part])
+            shaper = region.shaper
+            every = np.arange(len(region.source))
+            settings = shaper.clipped(self._best(region, criterion[part]), every)
+            verdict = judge_flows(self.detector, region, shaper.shape(settings, every))
+            settings = np.where(verdict.allowed[:, None], settings, shaper.neutral)
+            return Shaped(verdict, shaper.dials, settings, shaper.neutral)
+
+        blocks = map_blocks(block, len(source), _BLOCK)
+        raw, x, predicted, allowed = (
+            np.concatenate([getattr(each.verdict, name) for each in blocks])
+            for name in ("raw", "x", "predicted", "allowed")
         )
-    pads, slows = (
-        np.array([*(step for step in steps if step < most), most])
-        for steps, most in ((PADS, pad), (SLOWS, slow))
-    )
-    attacks = source.y != encoder.schema.benign_index
-    passes = evasions(model, encoder, source[attacks], list(pads), list(slows), packets)
-    # Twice as slow costs as much as 32 bytes; both costs grow by ratio.
-    cost = np.log2(1 + pads / 32)[:, None] + np.log2(slows)
-    price = np.where(passes, cost[:, :, None], np.inf).reshape(cost.size, -1)
-    choice = np.zeros(len(source), int)
-    choice[attacks] = np.where(passes.any((0, 1)), price.argmin(0), cost.size - 1)
-    durations = Columns(encoder.schema, source.raw)[DURATION]
-    chosen = pads[choice // len(slows)], _within_limit(slows[choice % len(slows)], durations)
-    raw = shape(encoder.schema, source.raw, *chosen, packets == "all")
-    return Shaped(judge_flows(model, encoder, source, raw), *chosen)
+        return Shaped(
+            Verdict(source, LazyInputs(x, lambda: raw), predicted, allowed),
+            blocks[0].dials,
+            np.concatenate([each.settings for each in blocks]),
+            np.concatenate([each.neutral for each in blocks]),
+        )
+
+    def _best(self, region: ShapedRegion, criterion: Criterion) -> Array:
+        shaper = region.shaper
+        encoder = self.threat.encoder
+        every = np.arange(len(region.source))
+        if not len(every) or not shaper.dials:
+            return shaper.neutral
+
+        def margin(index: Array, settings: Array) -> Array:
+            rows = encoder.inputs(shaper.shape(settings, index))
+            return criterion[index].margin(self.detector.scores(rows))
+
+        places, values = self._options(shaper.dials)
+
+        def options(_: int, index: Array) -> tuple[Array, Array]:
+            """As they apply to each row, so that a value which changes nothing is not tried."""
+            tried = np.empty((len(index), len(places)))
+            for option, (place, value) in enumerate(zip(places, values, strict=True)):
+                neutral = shaper.neutral[index, place]
+                tried[:, option] = shaper.within_limits(
+                    place, np.where(np.isnan(value), neutral, value), index
+                )
+            return places, tried
+
+        best = shaper.neutral.copy()
+        clean = margin(every, best)
+        record = clean.copy()
+
+        def keep(index: Array, settings: Array, margins: Array) -> None:
+            better = margins > record[index]
+            best[index[better]] = settings[better]
+            record[index[better]] = margins[better]
+
+        if not self.only_extremes:
+            keep(every, *search_coordinates(margin, every, best, options, rounds=1))
+        for extreme in self._extremes(shaper.dials):
+            if len(index := np.flatnonzero(record <= 0)):
+                settings = np.where(np.isnan(extreme), shaper.neutral[index], extreme)
+                settings = shaper.clipped(settings, index)
+                keep(index, settings, margin(index, settings))
+        # Go on where twice as much again as has been gained would do.
+        index = np.flatnonzero((record <= 0) & (record + 2 * (record - clean) + self.spare > 0))
+        if len(index) and not self.only_extremes:
+            keep(index, *search_coordinates(margin, index, best[index], options, rounds=3))
+        return best
+
+    def _options(self, dials: tuple[Dial, ...]) -> tuple[Array, Array]:
+        """Each option's dial and value. NaN turns the dial back."""
+        options = [
+            (place, value)
+            for place, dial in enumerate(dials)
+            if self.pads_empty_packets or dial.name != "pad_empty"
+            for value in (*values_to_try(self.threat.encoder.schema, dial, self.usual), np.nan)
+        ]
+        return np.array([place for place, _ in options]), np.array([value for _, value in options])
+
+    def _extremes(self, dials: tuple[Dial, ...]) -> list[Array]:
+        """Settings that turn several levers as far as they go, or copy a benign flow's fields."""
+        most = {dial.name: dial.values[-1] for dial in dials if dial.values}
+        pads = [("pad_data",), ("pad_data", "pad_empty")][: 1 + self.pads_empty_packets]
+        slows = [("slow",), ("slow", "order")]
+        extras = [(), ("extra", "extra_size")]
+        turned = [frozenset(sum(each, ())) & most.keys() for each in product(pads, slows, extras)]
+        found = [
+            np.array([most[dial.name] if dial.name in names else np.nan for dial in dials])
+            for names in dict.fromkeys(map(frozenset, turned))
+        ]
+        if any(dial.feature is not None for dial in dials):
+            for flow in self.usual[:: 1 + len(self.usual) // _MODELS] + 0.0:
+                copied = [np.nan if dial.feature is None else flow[dial.feature] for dial in dials]
+                found.append(np.array(copied))
+        return found
 
 
-def in_words(pad: float, slow: float) -> str:
-    """Such as "32 bytes more a packet, twice as slow"."""
-    parts = [f"{pad:.0f} bytes more a packet"] if pad else []
-    if slow != 1:
-        parts.append("twice as slow" if slow == 2 else f"{slow:.3g} times as slow")
-    return ", ".join(parts) or "no change"
+def shaping_attack(search: LeverSearch, source: Rows) -> Shaped:
+    """Give each attack flow the weakest attacker's settings that evade, or else its best try."""
+    schema = search.threat.encoder.schema
+    benign = schema.benign_index
+    criterion = Criterion.reach(np.full(len(source), benign), len(schema.classes))
+    region = region_of(search.threat, source)
+    shaper = region.shaper
+    names = [dial.name for dial in shaper.dials]
+    settings = shaper.neutral.copy()
+    index = np.flatnonzero(source.y != benign)
+    for levers in ladder(search.threat.levers):
+        step = replace(search, threat=replace(search.threat, levers=levers))
+        found = step.run(source[index], criterion[index])
+        places = [names.index(dial.name) for dial in found.dials]
+        settings[index[:, None], places] = found.settings
+        index = index[found.verdict.predicted != benign]
+    raw = shaper.shape(settings, np.arange(len(source)))
+    return Shaped(judge_flows(search.detector, region, raw), shaper.dials, settings, shaper.neutral)

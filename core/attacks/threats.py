@@ -1,8 +1,9 @@
 """Threat models: what an attacker may do to a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -11,12 +12,17 @@ from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.reach import Box, Reach
 from core.data.rules.validity import Validity, snap
+from core.data.shaping.layout import Layout
+from core.data.shaping.levers import Levers
+from core.data.shaping.shaper import Shaper
 from core.errors import HardsightError, choose
 from core.records import Array
 
 TOLERANCE = 1e-6  # float32 rounding of x + epsilon
 Subset = Array | slice
 ALL = slice(None)
+SHAPING = "shaping"
+WHOLE_REACH = 1.0  # the epsilon under `shaping`, which has none: it holds nothing back
 
 
 def checked_epsilon(epsilon: float) -> float:
@@ -27,22 +33,26 @@ def checked_epsilon(epsilon: float) -> float:
 
 @dataclass(frozen=True)
 class Threat:
-    """One of `THREATS`, over one encoding."""
+    """One of `ALL_THREATS`, over one encoding."""
 
     name: str
     encoder: Encoder
+    levers: Levers = field(default_factory=Levers)  # under `shaping`
 
     def __post_init__(self) -> None:
-        choose(THREATS, self.name, "threat model")
+        choose(ALL_THREATS, self.name, "threat model")
 
     @property
     def kind(self) -> "ThreatKind":
-        return THREATS[self.name]
+        return ALL_THREATS[self.name]
 
-    @property
+    @cached_property
     def width(self) -> int:
         """How many of the leading encoded columns may move."""
-        return len(self.encoder.columns if self.kind.blends_categories else self.encoder.numeric)
+        moves_categories = self.kind.blends_categories
+        if self.name == SHAPING:
+            moves_categories = Layout(self.encoder.schema, self.levers).moves_categories
+        return len(self.encoder.columns if moves_categories else self.encoder.numeric)
 
     def region(self, source: Rows, epsilon: float | Array) -> "Region":
         """What is within reach of each row. `epsilon` is one radius, or one for each row."""
@@ -58,6 +68,9 @@ class Threat:
 
     def reach(self, source: Rows, epsilon: float | Array) -> Reach:
         """The same box, as provers take it."""
+        if self.name == SHAPING:
+            region = cast(ShapedRegion, self.region(source, epsilon))
+            return Reach(self.encoder, source, region.box, region.raw_box)
         return Reach(self.encoder, source, self.box(source, epsilon))
 
 
@@ -194,6 +207,68 @@ class RuledRegion(Region):
         return self.threat.encoder.schema.directions(self.source.y)
 
 
+class ShapedRegion(RuledRegion):
+    """The flows that a sender's levers make of each attack flow. Benign flows stay as they are."""
+
+    @cached_property
+    def shaper(self) -> Shaper:
+        schema = self.threat.encoder.schema
+        return Shaper(schema, self.threat.levers, self.source.raw, self.source.y)
+
+    @cached_property
+    def validity(self) -> Validity:
+        return self.shaper.validity
+
+    @cached_property
+    def raw_box(self) -> Box:
+        low, high = (
+            np.where(self._is_attack[:, None], corner, self.source.raw)
+            for corner in self.shaper.reach
+        )
+        return low, high
+
+    @cached_property
+    def box(self) -> Box:
+        encoder = self.threat.encoder
+        count = len(encoder.numeric)
+        low, high = self.origin.copy(), self.origin.copy()
+        for corner, raw in zip((low, high), self.raw_box, strict=True):
+            corner[:, :count] = encoder.scale(raw[:, encoder.numeric])
+        for name in encoder.categories if self.threat.width > count else ():
+            index = encoder.schema.position[name]
+            changes = np.flatnonzero(self.raw_box[0][:, index] < self.raw_box[1][:, index])
+            low[changes[:, None], encoder.groups[name]] = 0
+            high[changes[:, None], encoder.groups[name]] = 1
+        return low, high
+
+    @property
+    def movable(self) -> Array:
+        low, high = self.box
+        movable = low < high
+        numeric = self.threat.encoder.numeric
+        movable[:, : len(numeric)] &= ~self.validity.derived[numeric]
+        return movable
+
+    def settle(self, z: Array, rows: Subset = ALL) -> Settled:
+        """The flow of the levers' settings that come nearest to `z`."""
+        encoder = self.threat.encoder
+        index = np.arange(len(self.source))[rows]
+        z = np.clip(np.where(np.isfinite(z), z, self.origin[rows]), 0, 1)
+        settings = self.shaper.settings_towards(encoder.decode(z, self.source[rows]), index)
+        settings = np.where(self._is_attack[index, None], settings, self.shaper.neutral[index])
+        raw = self.shaper.shape(settings, index)
+        return Settled(encoder.encode(raw)[:, : self.threat.width], self.allows(raw, rows), raw)
+
+    def allows(self, raw: Array, rows: Subset = ALL) -> Array:
+        """Whether each flow is a valid one, and within its source's reach."""
+        low, high = (corner[rows] for corner in self.raw_box)
+        return ((low <= raw) & (raw <= high)).all(1) & self.validity.valid(raw, rows)
+
+    @cached_property
+    def _is_attack(self) -> Array:
+        return self.source.y != self.threat.encoder.schema.benign_index
+
+
 @dataclass(frozen=True)
 class ThreatKind:
     about: str
@@ -201,7 +276,7 @@ class ThreatKind:
     blends_categories: bool = False  # one-hot columns move too
 
 
-# From the widest to the narrowest: each lies inside the one before.
+# Those that have an epsilon, from the widest to the narrowest: each lies inside the one before.
 THREATS = {
     "unconstrained": ThreatKind(
         "Every encoded column may move, parts of a category included, as in the papers.",
@@ -212,6 +287,14 @@ THREATS = {
     "realistic": ThreatKind(
         "Only what the sender controls may move, and the flow must stay a possible one.",
         RuledRegion,
+    ),
+}
+ALL_THREATS = {
+    **THREATS,
+    SHAPING: ThreatKind(
+        "The real attacker: it pads, slows, adds packets and sets its own header fields. It has "
+        "no epsilon.",
+        ShapedRegion,
     ),
 }
 

@@ -16,6 +16,13 @@ _CHECKED_BY_SEARCH = 500  # rows; a prover that searches takes longest on those 
 class UnsoundProofError(HardsightError):
     """A prover proved a row that an attack broke."""
 
+    @classmethod
+    def of(cls, prover: str, rows: int) -> "UnsoundProofError":
+        return cls(
+            f"The audit stopped: {prover} proves {rows:,} rows that an attack broke, so none of "
+            "its proofs can be trusted. This is a fault in the prover, not in the data."
+        )
+
 
 def prove(ledger: Ledger) -> None:
     """Bisect each row's levels with the cheapest prover, then what is left with the next."""
@@ -55,11 +62,7 @@ def check_provers(ledger: Ledger) -> None:
                 index = index[:: 1 + len(index) // _CHECKED_BY_SEARCH]
             proof = _ask(ledger, prover, goal, index, falls[index])
             if wrong := int(_rules_out(ledger, proof, goal).sum()):
-                raise UnsoundProofError(
-                    f"The audit stopped: {type(prover).__name__} proves {wrong:,} rows that an "
-                    "attack broke, so none of its proofs can be trusted. This is a fault in the "
-                    "prover, not in the data."
-                )
+                raise UnsoundProofError.of(type(prover).__name__, wrong)
 
 
 def _provers_and_rows(ledger: Ledger) -> list[tuple[Prover, Array]]:

@@ -1,12 +1,13 @@
 """A trained model as a study stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.detector import Detector
 from core.errors import HardsightError
 from core.models.classical import fit_classical
+from core.models.monotone import Way
 from core.models.network import Network
 from core.models.own.stored import OwnModel
 from core.models.training import History
@@ -23,6 +24,7 @@ class Model(Record):
     class_counts: tuple[int, ...] = ()  # the rows it was trained on, added ones included
     trees: TreeEnsemble | None = None
     own: OwnModel | None = None  # one that was trained elsewhere
+    ways: dict[str, Way] = field(default_factory=dict)  # of each input of a monotone detector
 
     def detector(self, encoder: Encoder, train: Flows) -> Detector:
         """The detector, fitted on `train` if the study does not hold it."""

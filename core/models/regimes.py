@@ -29,6 +29,7 @@ class Regime:
     relabels: bool = False  # added rows take the class that the baseline now gives them
     objective: str | None = None  # the recipe's robust objective to train with
     family: Family = NETWORK
+    needs_levers: bool = False  # it must be known what a sender can do to the flows
 
 
 ADDITIONS = {
@@ -63,7 +64,7 @@ REGIMES = {
         "Noise", "#C4B49A", "A control: adds as many rows, changed at random.", ("noise",)
     ),
     "shaped": Regime(
-        "Shaped", "#9A6FD0", "Adds attack flows, padded and slowed at random.", ("shaped",)
+        "Shaped", "#9A6FD0", "Adds attack flows, shaped at random.", ("shaped",), needs_levers=True
     ),
     "hardened": Regime(
         "Hardened",
@@ -79,6 +80,13 @@ REGIMES = {
     ),
     "boosted": Regime(
         "Boosted", "#B5533C", "Boosted trees: the usual choice for flow data.", family=TREES
+    ),
+    "monotone": Regime(
+        "Monotone",
+        "#00A3A3",
+        "Boosted trees whose alert never falls when a sender pads, slows or adds packets.",
+        family=TREES,
+        needs_levers=True,
     ),
     "decision-tree": Regime(
         "Decision tree", "#AA4499", "One tree a class, of depth 12.", family=TREES

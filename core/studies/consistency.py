@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from core.attacks.threats import THREATS
 from core.data.encoding import Encoder
 from core.data.rules.rulebook import RULES, rules_of
+from core.data.shaping.levers import ATTACKERS
 from core.errors import HardsightError
 from core.models.regimes import BASELINE, FAMILIES, OWN_NAME, REGIMES
 from core.records import DamagedError
@@ -35,6 +36,7 @@ def _in_recipe(recipe: Recipe) -> Iterator[str]:
     attacker = recipe.attacker
     yield from _unknown("recipe.name", [recipe.name], RECIPES)
     yield from _unknown("recipe.attacker.threat", [attacker.threat], THREATS)
+    yield from _unknown("recipe.real_attacker", [recipe.real_attacker], ATTACKERS)
     if not 0 < attacker.epsilon <= 1:
         yield f"recipe.attacker.epsilon: {attacker.epsilon:g} is not above 0 and at most 1"
     if attacker.steps < 1:

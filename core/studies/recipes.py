@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from core.attacks.catalog import AttackSettings
-from core.data.encoding import Scaling
+from core.attacks.threats import SHAPING, WHOLE_REACH, Threat
+from core.data.encoding import Encoder, Scaling
+from core.data.shaping.levers import ATTACKERS, DEFAULT_ATTACKER, Levers
 from core.models.objectives import Certified, Hardened
 from core.models.settings import Training
 from core.records import Record
@@ -19,6 +21,10 @@ class Attacker(Record):
     steps: int = 10
     step: float | None = None  # PGD's step; by default 2.5 x radius / steps
     own_labels: bool = False  # attack the model's predictions, not the true labels
+    levers: Levers = field(default_factory=Levers)  # under `shaping`
+
+    def threat_over(self, encoder: Encoder) -> Threat:
+        return Threat(self.threat, encoder, self.levers)
 
     def settings(self, attack: str, **chosen: Any) -> AttackSettings:
         """The recipe's `attack`, with any of `AttackSettings`'s fields `chosen` otherwise."""
@@ -54,6 +60,19 @@ class Recipe(Record):
     )
     tune: int = 0  # trials
     max_parameters: int | None = None  # for tuning
+    real_attacker: str = DEFAULT_ATTACKER  # whose levers `shaped` and `monotone` are trained for
+    trains_on_shaping: bool = False  # and the other regimes too, in place of `attacker`
+
+    @property
+    def levers(self) -> Levers:
+        return ATTACKERS[self.real_attacker]
+
+    @property
+    def training_attacker(self) -> Attacker:
+        """Whom the regimes are trained against."""
+        if not self.trains_on_shaping:
+            return self.attacker
+        return Attacker(SHAPING, WHOLE_REACH, self.attacker.steps, levers=self.levers)
 
 
 @dataclass(frozen=True)
@@ -69,7 +88,7 @@ RECIPES = {
     for preset in (
         Preset(
             Recipe(DEFAULT_RECIPE, "log", Training(prior_weight=0.5), Attacker("numeric", 0.1)),
-            ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified", "boosted"),
+            ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified", "boosted", "monotone"),
             "Log scaling, a loss that heeds rare classes, and the regimes that hold under attack.",
         ),
         Preset(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from core.attacks.threats import ALL_THREATS, SHAPING
+from core.data.shaping.levers import ATTACKERS
 from core.errors import HardsightError, choose
 from core.models.regimes import BASELINE, REGIMES
 from core.records import Record
@@ -27,11 +29,17 @@ class Request(Record):
     layers: tuple[int, ...] | None = None  # the hidden layers' sizes; none: the recipe's
     learning_rate: float | None = None
     robust_weight: float | None = None  # the share of a robust regime's loss taken under attack
+    threat: str | None = None  # to train against; none: the recipe's
+    attacker: str | None = None  # whose levers to train against, one of `ATTACKERS`
 
     def __post_init__(self) -> None:
         choose(RECIPES, self.recipe, "recipe")
         for regime in self.regimes:
             choose(REGIMES, regime, "regime")
+        if self.threat is not None:
+            choose(ALL_THREATS, self.threat, "threat model")
+        if self.attacker is not None:
+            choose(ATTACKERS, self.attacker, "attacker")
         if not 1 <= self.seeds <= MAX_SEEDS:
             raise HardsightError(f"Seeds must be between 1 and {MAX_SEEDS}, not {self.seeds}.")
         if not 0 <= self.tune <= MAX_TRIALS:
@@ -72,6 +80,8 @@ class Request(Record):
     def settings(self) -> Recipe:
         recipe = RECIPES[self.recipe].recipe
         attacker = replace(recipe.attacker, epsilon=float(self.epsilon or recipe.attacker.epsilon))
+        if self.threat not in (None, SHAPING):
+            attacker = replace(attacker, threat=str(self.threat))
         training = replace(
             recipe.training,
             hidden=self.layers or recipe.training.hidden,
@@ -90,12 +100,20 @@ class Request(Record):
             certified=certified,
             tune=self.tune,
             max_parameters=self.max_parameters,
+            real_attacker=self.attacker or recipe.real_attacker,
+            trains_on_shaping=self.threat == SHAPING,
         )
 
-    @property
-    def wanted_regimes(self) -> set[str]:
+    def wanted_regimes(self, has_levers: bool) -> set[str]:
         """The baseline is always among them: every other regime is made or measured against it."""
-        return {BASELINE, *(self.regimes or RECIPES[self.recipe].regimes)}
+        usual = RECIPES[self.recipe].regimes
+        possible = (name for name in usual if has_levers or not REGIMES[name].needs_levers)
+        return {BASELINE, *(self.regimes or possible)}
+
+    @property
+    def needs_levers(self) -> bool:
+        asked = self.threat == SHAPING or self.attacker is not None
+        return asked or any(REGIMES[name].needs_levers for name in self.regimes)
 
     @property
     def study_name(self) -> str:
@@ -104,7 +122,11 @@ class Request(Record):
         parts = [self.dataset, self.recipe]
         chosen = self.settings
         usual = RECIPES[self.recipe].recipe
-        if chosen.attacker != usual.attacker:
+        if self.threat not in (None, usual.attacker.threat):
+            parts.append(str(self.threat))
+        if chosen.real_attacker != usual.real_attacker:
+            parts.append(chosen.real_attacker)
+        if chosen.attacker.epsilon != usual.attacker.epsilon:
             parts.append(f"eps{self.epsilon:g}")
         if chosen.training.hidden != usual.training.hidden:
             parts.append(f"layers{'x'.join(map(str, chosen.training.hidden))}")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import hardsight
-from dashboard.cli import attacks, data, models, results, serve, studies
+from dashboard.cli import attacks, audits, data, models, results, serve, studies
 from dashboard.cli.output import say, tell_error
 
 app = typer.Typer(
@@ -45,7 +45,8 @@ for command in (
     studies.train,
     studies.show,
     attacks.attack,
-    attacks.audit,
+    audits.audit,
+    audits.moves,
     results.score,
     results.report,
     studies.export,

@@ -1,4 +1,4 @@
-"""Commands that attack a trained detector."""
+"""The command that runs one attack."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,18 +17,24 @@ from dashboard.cli.output import (
     rate,
     say,
 )
-
-Epsilon = Annotated[float | None, Option(help="The attack radius. Default: the training radius.")]
-ThreatName = Annotated[
-    str | None, Option(help="unconstrained, numeric or realistic. Default: the recipe's.")
-]
-RowCount = Annotated[int | None, Option(help="Use a stratified sample of the test rows.")]
+from dashboard.cli.threats import (
+    Attacker,
+    Epsilon,
+    Extra,
+    Pad,
+    RowCount,
+    Sets,
+    Slow,
+    ThreatName,
+)
 
 
 def attack(
     study: StudyName,
     regime: Regime,
-    attack: Annotated[str, Option(help="fgsm, pgd, deepfool, cw, jsma, search or shaping.")],
+    attack: Annotated[
+        str, Option(help="fgsm, pgd, deepfool, cw, jsma, search, query, exact or shaping.")
+    ],
     epsilon: Epsilon = None,
     threat: ThreatName = None,
     goal: Annotated[str, Option(help="mistake, or benign: attack flows must pass.")] = "mistake",
@@ -41,8 +47,11 @@ def attack(
     labels: Annotated[
         str | None, Option(help="Attack true labels, or predicted ones. Default: the recipe's.")
     ] = None,
-    pad: Annotated[int, Option(metavar="BYTES", help="Shaping: the most padding.")] = 256,
-    slow: Annotated[float, Option(metavar="FACTOR", help="Shaping: the most slow-down.")] = 4.0,
+    attacker: Attacker = None,
+    pad: Pad = None,
+    slow: Slow = None,
+    extra: Extra = None,
+    sets: Sets = None,
     packets: Annotated[str, Option(help="Shaping: pad all forward packets, or data.")] = "all",
     rows: RowCount = None,
     seed: Annotated[int, Option(min=0, max=2**31, help="For attacks that draw at random.")] = 0,
@@ -64,8 +73,11 @@ def attack(
             steps=steps,
             loss=loss,
             labels=labels,
+            attacker=attacker,
             pad=pad,
             slow=slow,
+            extra=extra,
+            sets=sets or (),
             packets=packets,
             rows=rows,
             seed=seed,
@@ -80,7 +92,7 @@ def attack(
 
 def _print_attack(found: hardsight.AttackResult, simulated: bool) -> None:
     say(
-        f"{found.regime} under {found.setting}: {_rows(found.rows, simulated)} in "
+        f"{found.regime} under {found.setting}: {counted_rows(found.rows, simulated)} in "
         f"{found.seconds:.2f} s\n"
     )
     names = {
@@ -96,46 +108,7 @@ def _print_attack(found: hardsight.AttackResult, simulated: bool) -> None:
             for key, title in names.items()
         ],
     )
-    if found.epsilon is None and found.attack != "shaping":
+    if found.epsilon is None and found.threat != "shaping":
         say(f"\nMedian L2 distance of the changed rows: {found.median_l2_distance:.4f}")
     for warning in found.warnings:
         say(f"Warning: {warning}")
-
-
-def audit(
-    study: StudyName,
-    regime: Regime,
-    epsilon: Epsilon = None,
-    threat: ThreatName = None,
-    rows: RowCount = None,
-    model_seed: ModelSeed = 0,
-    as_json: Json = False,
-) -> None:
-    """Bound a detector's robustness: the worst of many attacks, and a proof."""
-    opened = hardsight.open_study(study)
-    found = opened.audit(regime, epsilon=epsilon, threat=threat, rows=rows, model_seed=model_seed)
-    if as_json:
-        print_result(found)
-        return
-    say(
-        f"{regime} at epsilon {found.epsilon:g} under {found.threat}: "
-        f"{_rows(found.rows, opened.simulated)} in {found.seconds:.1f} s\n"
-    )
-    accuracy = (found.clean_accuracy, found.robust_accuracy, found.certified_accuracy)
-    evasion = (found.clean_evasion_rate, found.evasion_rate, found.certified_evasion_rate)
-    print_table(
-        ("", "clean", "worst found", "proven bound"),
-        [
-            ("accuracy", *map(rate, accuracy)),
-            ("attacks passing as benign", *map(rate, evasion)),
-            ("false alarms", rate(found.false_alarm_rate), "", ""),
-        ],
-    )
-    if 0 < found.certified_rows < found.rows:
-        say(f"\nThe bounds are estimated from proofs on a sample of {found.certified_rows:,} rows.")
-    for warning in found.warnings:
-        say(f"Warning: {warning}")
-
-
-def _rows(count: int, simulated: bool) -> str:
-    return f"{count:,} simulated rows" if simulated else f"{count:,} rows"

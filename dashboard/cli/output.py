@@ -35,7 +35,7 @@ Decimal = Annotated[str | None, typer.Option(help="The decimal mark, if the file
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(value, indent=2, allow_nan=False, default=vars))
 
 
 def print_result(result: Any) -> None:
@@ -79,6 +79,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
     for row in rows:
         table.add_row(*(_plain(str(cell)) for cell in row))
     (results if results.is_terminal else Console(markup=False, emoji=False, width=200)).print(table)
+
+
+def counted_rows(count: int, simulated: bool) -> str:
+    return f"{count:,} simulated rows" if simulated else f"{count:,} rows"
 
 
 def rate(value: float | None, margin: float | None = None) -> str:

@@ -19,6 +19,7 @@ from dashboard.cli.output import (
     say,
     tell,
 )
+from dashboard.cli.threats import Attacker
 
 _COLUMNS = {
     "accuracy": "accuracy",
@@ -38,6 +39,10 @@ def train(
     epsilon: Annotated[
         float | None, Option(help="The training radius. Default: the recipe's.")
     ] = None,
+    threat: Annotated[
+        str | None, Option(help="What to train against, such as shaping. Default: the recipe's.")
+    ] = None,
+    attacker: Attacker = None,
     layers: Annotated[
         str | None, Option(help="The hidden layers' sizes, such as 128,64. Default: the recipe's.")
     ] = None,
@@ -75,6 +80,8 @@ def train(
             regimes=_items(regimes.lower()),
             seeds=seeds,
             epsilon=epsilon,
+            threat=threat,
+            attacker=attacker,
             layers=None if layers is None else _sizes(layers),
             learning_rate=learning_rate,
             robust_weight=robust_weight,

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from core.attacks.shaping import in_words
 from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
@@ -91,14 +90,14 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             for n in changed[:_CHANGES_SHOWN]
         ]
         if outcome.shaped:
-            told = [in_words(outcome.shaped.pad[row], outcome.shaped.slow[row])]
+            told = [outcome.shaped.in_words(row)]
         table.append(
             {
                 "Test flow": int(outcome.positions[row]),
                 "Class": schema.classes[source.y[place]],
                 "Now scored": schema.classes[verdict.predicted[row]],
                 "Changed": len(changed),
-                "Cheapest evasion" if outcome.shaped else "Largest changes": "; ".join(told),
+                "What the sender did" if outcome.shaped else "Largest changes": "; ".join(told),
             }
         )
     return Chart(

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from core.data.formats.cicflowmeter import FEATURES
-from core.data.reach import Reach
 from sklearn import ensemble, linear_model, neighbors, neural_network, preprocessing, svm
 from sklearn.model_selection import FixedThresholdClassifier
 
 from core import records
 from core.attacks.threats import Threat
 from core.compiled import tf
+from core.data.formats.cicflowmeter import FEATURES
+from core.data.reach import Reach
 from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
 from core.models.own import pickles

@@ -39,7 +39,9 @@ def idle_roles(schema: Schema, inferred: Schema) -> list[str]:
                 f"'{now.name}' follows from other features, so it is their roles that count."
             )
         elif now.kind == "categorical" and now.control != "fixed":
-            found.append(f"'{now.name}' is a category, which a realistic attacker does not change.")
+            found.append(
+                f"'{now.name}' is a category, so only the shaping threat model changes it."
+            )
     return found
 
 

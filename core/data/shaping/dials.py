@@ -88,7 +88,7 @@ def _adding(value: float) -> str:
 
 
 def _filling(value: float) -> str:
-    return f"Put {counted(value, 'byte')} in each added packet"
+    return f"{counted(value, 'byte')} in each added packet"
 
 
 def _ordering(value: float) -> str:

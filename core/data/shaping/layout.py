@@ -45,20 +45,27 @@ def has_levers(schema: Schema) -> bool:
     return found is not _NO_FORMAT or schema.roles_known
 
 
+def check_levers(schema: Schema) -> None:
+    if has_levers(schema):
+        return
+    if _recognised(schema.names).format is cic_meters.CORRECTED:
+        raise HardsightError(
+            "These CICFlowMeter rows cannot be shaped: they lack a column of the packets sent, or "
+            "do not follow the meter's formulas."
+        )
+    raise HardsightError(
+        "Nothing is known of what a sender controls in this data, so its flows cannot be shaped. "
+        "Give its features their roles when you add it."
+    )
+
+
 class Layout:
     """The schema's columns under their declared names, and the levers that its roles leave on."""
 
     def __init__(self, schema: Schema, levers: Levers) -> None:
         known = _recognised(schema.names)
         self.is_cic = known.format is cic_meters.CORRECTED
-        if not has_levers(schema):
-            raise HardsightError(
-                "These CICFlowMeter rows cannot be shaped: they lack a column of the packets sent, "
-                "or do not follow the meter's formulas."
-                if self.is_cic
-                else "Nothing is known of what a sender controls in this data. Give its features "
-                "their roles when you add it."
-            )
+        check_levers(schema)
         self.schema = schema
         self.format = known.format
         self.sender = known.format.sender
@@ -96,6 +103,12 @@ class Layout:
     def is_on(self, lever: str) -> bool:
         return {"pad": self.pad > 0, "slow": self.slow > 1, "extra": self.extra > 0}[lever]
 
+    @property
+    def moves_categories(self) -> bool:
+        loose = (name for each in self.sender.unbounded for name in each.names)
+        moving = {*self.fields, *(self.position[name] for name in loose if name in self.position)}
+        return any(self.schema.features[index].kind == "categorical" for index in moving)
+
     def whole_range(self, index: int) -> tuple[float, float]:
         """The lowest and highest value of a feature. Category -1 is one that was never seen."""
         feature = self.schema.features[index]
@@ -119,7 +132,7 @@ class Layout:
 
     def _fields(self, levers: Levers) -> dict[int, Field]:
         found = {}
-        for header in self.sender.headers:
+        for header in self.sender.headers if levers.fields else ():
             if self.has(header.name):
                 index = self.position[header.name]
                 found[index] = Field(index, header.words, header=header)
@@ -128,7 +141,7 @@ class Layout:
             found[index] = Field(index, self.schema.names[index])
         for index, feature in self._own_roles.items():
             declared = found.pop(index, Field(index, feature.name))
-            if feature.control != "fixed" and feature.kind != "categorical":
+            if feature.control != "fixed" and levers.fields:
                 found[index] = replace(declared, control=feature.control)
         found = {
             index: replace(field, fixed_for=self.schema.features[index].fixed_for)

@@ -14,13 +14,14 @@ MAX_EXTRA = 10_000
 
 @dataclass(frozen=True)
 class Levers(Record):
-    """Each amount includes every smaller one, and None is any amount. Header fields are free."""
+    """Each amount includes every smaller one, and None is any amount."""
 
     pad: float | None = 0.0  # bytes more in each packet sent
     slow: float | None = 1.0  # how many times as long each gap may become
     extra: float | None = 0.0  # packets added
     pace: bool = False  # whether counts over recent connections can move
     sets: tuple[str, ...] = ()  # further features that are the sender's to set
+    fields: bool = True  # whether it sets its header fields, and what the schema says it can
 
     @property
     def amounts(self) -> tuple[float, float, float]:
@@ -36,6 +37,7 @@ class Levers(Record):
         return (
             all(own >= theirs for own, theirs in zip(self.amounts, other.amounts, strict=True))
             and self.pace >= other.pace
+            and self.fields >= other.fields
             and set(self.sets) >= set(other.sets)
         )
 
@@ -63,10 +65,12 @@ class Levers(Record):
             parts.append(f"add up to {counted(self.extra, 'packet')}")
         if self.pace:
             parts.append("pace its connections")
-        parts.append("set its header fields")
+        if self.fields:
+            parts.append("set its header fields")
         if self.sets:
             parts.append(f"set {', '.join(self.sets)}")
-        return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+        *most, last = parts or ["do nothing"]
+        return f"{', '.join(most)} and {last}" if most else last
 
 
 ATTACKERS = {

@@ -56,16 +56,20 @@ class Shaper:
     def clipped(self, settings: Array, index: Array) -> Array:
         """The settings (rows, dials) as `shape` applies them to the source rows of `index`."""
         found = np.empty((len(self.dials), len(index)))
-        for place, dial in enumerate(self.dials):
-            least, most = (side.take(index) for side in self._limits[place])
-            values = settings[:, place]
-            if dial.feature is not None:
-                was = self._columns[dial.feature].take(index)
-                values = np.where(values == was, was, snap(values, self.schema.steps[dial.feature]))
-            elif dial.name not in ("slow", "order"):
-                values = np.rint(values)
-            found[place] = np.minimum(np.maximum(values, least), most)
+        for place in range(len(self.dials)):
+            found[place] = self.within_limits(place, settings[:, place], index)
         return found.T
+
+    def within_limits(self, place: int, values: Array, index: Array) -> Array:
+        """The same for the values of one dial."""
+        dial = self.dials[place]
+        least, most = (side.take(index) for side in self._limits[place])
+        if dial.feature is not None:
+            was = self._columns[dial.feature].take(index)
+            values = np.where(values == was, was, snap(values, self.schema.steps[dial.feature]))
+        elif dial.name not in ("slow", "order"):
+            values = np.rint(values)
+        return np.minimum(np.maximum(values, least), most)
 
     def shape(self, settings: Array, index: Array) -> Array:
         """Raw rows: the source rows of `index`, each changed by its row of `settings`."""

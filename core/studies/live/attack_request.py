@@ -1,10 +1,11 @@
 """An attack as the user asks for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core.attacks.catalog import ATTACKS
+from core.attacks.threats import SHAPING
+from core.studies.live.threats import LeverChoices
 
-SHAPING = "shaping"
 OWN = "own"  # flows that the user changed
 LABELS = {"true": "True labels", "predicted": "The model's verdicts"}
 ATTACK_TITLES = {**{name: attack.title for name, attack in ATTACKS.items()}, SHAPING: "Shaping"}
@@ -25,7 +26,6 @@ class AttackRequest:
     loss: str = "cross-entropy"
     rows: int | None = None
     seed: int = 0
-    pad: int = 256
-    slow: float = 4.0
+    levers: LeverChoices = field(default_factory=LeverChoices)
     packets: str = "all"
     labels: str | None = None  # one of `LABELS`: what the attack pushes each row away from

@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from core.attacks.shaping import usual_flows
 from core.data.catalog import load_dataset
 from core.data.dataset import Dataset
 from core.data.encoding import Rows
@@ -37,6 +38,11 @@ class Lab:
         """The raw rows that local explanations compare a flow with."""
         return background_of(self.dataset.train)
 
+    @cached_property
+    def usual(self) -> Array:
+        """The benign flows whose fields the real attacker copies."""
+        return usual_flows(self.study.schema, self.dataset.train)
+
     def detector(self, regime: str) -> Detector:
         if regime not in self._detectors:
             model = model_of(self.study, regime, self.seed)
@@ -66,9 +72,13 @@ class Lab:
 
     def positions(self, rows: int | None) -> Array:
         """Where a stratified sample of `rows` lies among the test rows; by default, all of them."""
-        if rows is not None and rows < 1:
-            raise HardsightError(f"Rows must be at least 1, not {rows}.")
-        return stratified_sample(self.test.y, rows or len(self.test))
+        return checked_sample(self.test.y, rows)
+
+
+def checked_sample(y: Array, rows: int | None) -> Array:
+    if rows is not None and rows < 1:
+        raise HardsightError(f"Rows must be at least 1, not {rows}.")
+    return stratified_sample(y, rows or len(y))
 
 
 def model_of(study: Study, regime: str, seed: int = 0) -> Model:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from core.attacks.judge import Verdict
-from core.attacks.shaping import PADDED, Shaped, in_words
+from core.attacks.shaping import Shaped
+from core.attacks.threats import SHAPING, Threat
 from core.audit.warnings import warnings_for
 from core.data.dataset import to_frame
 from core.data.encoding import Encoder
@@ -40,8 +41,9 @@ class AttackResult:
     goal: str
     engine: str | None
     labels: str | None
-    pad: int | None
+    pad: float | None  # under `shaping`, the most of each lever; None also for any amount
     slow: float | None
+    extra: float | None
     packets: str | None
     setting: str  # all of the above, in words
     rows: int
@@ -65,6 +67,7 @@ class AttackResult:
 class AttackOutcome:
     lab: Lab
     request: AttackRequest  # with its defaults filled in; `epsilon` is None where there is none
+    threat: Threat
     positions: Array  # of the attacked rows among the test rows
     clean: Array  # the verdicts before the attack
     verdict: Verdict
@@ -89,10 +92,13 @@ class AttackOutcome:
     def setting(self) -> str:
         """The attack, its threat model and its radius, in words."""
         request = self.request
+        levers = f"the sender may {self.threat.levers.in_words()}"
         if self.shaped:
-            packets = PADDED[request.packets].lower()
-            return f"shaping of up to {in_words(request.pad, request.slow)} ({packets})"
+            empty = "" if request.packets == "all" else "; empty packets are not padded"
+            return f"shaping ({levers}{empty})"
         radius = "no radius" if request.epsilon is None else f"epsilon {request.epsilon:g}"
+        if request.threat == SHAPING:
+            radius = levers
         transfer = f", transferred from {title(request.source)}" if request.source else ""
         engine = " by ART" if request.engine == "art" else ""
         return f"{self._title}{engine} ({request.threat}, {radius}{transfer})"
@@ -143,6 +149,7 @@ class AttackOutcome:
 
     def result(self) -> AttackResult:
         request = self.request
+        levers = self.threat.levers if request.threat == SHAPING else None
         return AttackResult(
             regime=request.regime,
             model_seed=self.lab.seed,
@@ -153,8 +160,9 @@ class AttackOutcome:
             goal=request.goal,
             engine=request.engine,
             labels=request.labels,
-            pad=request.pad if self.shaped else None,
-            slow=request.slow if self.shaped else None,
+            pad=levers.pad if levers else None,
+            slow=levers.slow if levers else None,
+            extra=levers.extra if levers else None,
             packets=request.packets if self.shaped else None,
             setting=self.setting,
             rows=len(self.clean),
@@ -226,7 +234,11 @@ class AttackOutcome:
         if self.as_flows is not None:
             extra["blended_prediction"] = names[self.verdict.predicted]
         if self.shaped:
-            extra |= {"padding": self.shaped.pad, "slow_down": self.shaped.slow}
+            extra |= {
+                "padding": self.shaped.amount("pad_data", 0),
+                "slow_down": self.shaped.amount("slow", 1),
+                "move": np.array([self.shaped.in_words(row) for row in range(len(table))]),
+            }
         return table.assign(**{free_name(name, table): values for name, values in extra.items()})
 
     @property

@@ -18,20 +18,21 @@ from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.data.reading.table import Chunk, Table
 from core.destinations import FileKind, columns_of, open_destination
-from core.detector import Detector, alert_scores
+from core.detector import Detector, expected, stands_for
 from core.errors import HardsightError
+from core.models.thresholded import Thresholded
 from core.records import Array
 from core.spreadsheets import csv_rows, free_name
+from core.studies.live.budget import at_budget
 from core.studies.live.lab import model_of, open_lab
 from core.studies.live.labels import Labels
 from core.studies.live.tally import Tally
-from core.studies.pieces import kinds
-from core.studies.pieces.clean_scores import budget_warnings
 from core.studies.store import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ALERT = "Alert"  # the prediction of a detector that names no attack class
 OUTPUTS = ("prediction", "confidence", "problem")
 SCORED_FLOWS = FileKind(
     "a file of scored flows", lambda path: tuple(columns_of(path)[-len(OUTPUTS) :]) == OUTPUTS
@@ -55,16 +56,16 @@ def score_file(
     """
     if out.exists() and out.samefile(path):
         raise HardsightError("The output would overwrite the file that is being scored.")
-    model, threshold, tally = _deployed(study, regime, seed, budget)
+    model, tally = _deployed(study, regime, seed, budget)
     first = None
     tables = open_tables(
-        path, decimal, columns=columns, check_capture=partial(_check_capture, study)
+        path, decimal, columns=columns, check_capture=partial(check_capture, study)
     )
     with open_destination(out, SCORED_FLOWS) as file, reading(path):
         for table in tables:
             table = table.with_omitted(first.names if first else study.schema.names)
             tally.totals["other events"] += table.skipped_events.total()
-            scorer = _Scorer(study, model, threshold, table, first or table)
+            scorer = _Scorer(study, model, table, first or table)
             if first is None:
                 first = table
                 _write_header(file, table)
@@ -80,11 +81,11 @@ def score_frame(
     study: Study, regime: str, frame: "pd.DataFrame", budget: float | None = None, seed: int = 0
 ) -> tuple["pd.DataFrame", Tally]:
     """The frame with `OUTPUTS` after its own columns, and what was found."""
-    model, threshold, tally = _deployed(study, regime, seed, budget)
+    model, tally = _deployed(study, regime, seed, budget)
     batches = []
     with reading(frame):
         [table] = open_tables(frame)
-        scorer = _Scorer(study, model, threshold, table, table)
+        scorer = _Scorer(study, model, table, table)
         for outputs, _, counts in map_stream(lambda parse: scorer.score(parse()), table.parts):
             batches.append(pa.record_batch(outputs, OUTPUTS))
             tally.add(counts)
@@ -93,23 +94,21 @@ def score_frame(
     return scored.assign(**{name: found[name].to_numpy() for name in OUTPUTS}), tally
 
 
-def _deployed(
-    study: Study, regime: str, seed: int, budget: float | None
-) -> tuple[Detector, float | None, Tally]:
-    """The detector, its alert threshold, and the tally to start from.
-
-    A stored detector needs none of the study's rows.
-    """
+def _deployed(study: Study, regime: str, seed: int, budget: float | None) -> tuple[Detector, Tally]:
+    """The detector, and the tally to start from. A stored one needs none of the study's rows."""
     model = model_of(study, regime, seed).stored() or open_lab(study, seed).detector(regime)
-    if budget is None:
-        return model, None, Tally()
-    scores = study.read(kinds.CLEAN, regime, seed)
-    threshold = scores.threshold(budget)
-    notes = budget_warnings(budget, scores.benign_validation_rows)
-    return model, threshold, Tally(notes=Counter(notes))
+    model, notes = at_budget(model, study, regime, seed, budget)
+    return model, Tally(notes=Counter(notes))
 
 
-def _check_capture(study: Study, source: str) -> None:
+def _verdict_names(study: Study, model: Detector) -> list[str]:
+    schema = study.schema
+    if stands_for(model) is None:
+        return list(schema.classes)
+    return [name if name == schema.benign else ALERT for name in schema.classes]
+
+
+def check_capture(study: Study, source: str) -> None:
     if study.manifest.about.meter != captures.METER:
         raise HardsightError(
             f"{source} is a packet capture, which NFStream turns into flows, but {study.name} was "
@@ -130,12 +129,10 @@ def _write_header(file: IO[bytes], table: Table) -> None:
 
 
 class _Scorer:
-    def __init__(
-        self, study: Study, model: Detector, threshold: float | None, table: Table, first: Table
-    ) -> None:
+    def __init__(self, study: Study, model: Detector, table: Table, first: Table) -> None:
         self.study = study
         self.model = model
-        self.threshold = threshold
+        self.names = _verdict_names(study, model)
         self.matcher = Matcher(study.encoder, table)
         keys, wanted = ([names.key(name) for name in each.names] for each in (table, first))
         needed = {names.key(name) for name in table.names if not table.may_omit(name)}
@@ -170,7 +167,7 @@ class _Scorer:
         problems = np.full(len(chunk), None, object)
         problems[list(matched.problems)] = list(matched.problems.values())
         outputs = [
-            pa.array(schema.classes).take(pa.array(predicted, mask=failed)),
+            pa.array(self.names).take(pa.array(predicted, mask=failed)),
             pa.array(confidence, mask=failed),
             pa.array(problems, pa.string()),
         ]
@@ -179,15 +176,8 @@ class _Scorer:
             scored=int((~failed).sum()),
             strange=int((matched.strange & ~failed).sum()),
         )
-        tally.predictions.update(
-            dict(
-                zip(
-                    schema.classes,
-                    np.bincount(predicted[~failed], minlength=len(schema.classes)).tolist(),
-                    strict=True,
-                )
-            )
-        )
+        for label, count in enumerate(np.bincount(predicted[~failed]).tolist()):
+            tally.predictions[self.names[label]] += count
         tally.unseen, tally.outside, tally.empty = matched.unseen, matched.outside, matched.empty
         if self.from_cicflowmeter and self.matcher.complete and not failed.all():
             tally.meters[meter_of(schema, matched.raw[~failed][:1000])] = len(chunk)
@@ -195,11 +185,9 @@ class _Scorer:
         return outputs, matched.plain, tally
 
     def _verdicts(self, probabilities: Array) -> Array:
-        if self.threshold is None:
-            return probabilities.argmax(1)
-        benign = self.study.schema.benign_index
-        attack = np.where(np.arange(probabilities.shape[1]) == benign, -1, probabilities).argmax(1)
-        return np.where(alert_scores(probabilities, benign) > self.threshold, attack, benign)
+        if isinstance(self.model, Thresholded):
+            return self.model.scores_of(probabilities).argmax(1)
+        return probabilities.argmax(1)
 
     def _count_rest(self, chunk: Chunk, predicted: Array, failed: Array, tally: Tally) -> None:
         """Accuracy where the file has labels that the study knows, and alerts by host."""
@@ -207,7 +195,10 @@ class _Scorer:
         if self.labels.column is not None:
             y = self.labels.of(chunk)
             known = (y >= 0) & ~failed
-            tally.totals.update(labelled=int(known.sum()), right=int((y == predicted)[known].sum()))
+            tally.totals.update(
+                labelled=int(known.sum()),
+                right=int((expected(self.model, y) == predicted)[known].sum()),
+            )
             tally.totals["other labels"] = int(((y < 0) & ~failed).sum())
         if self.host is not None:
             hosts, codes = read_texts(chunk.columns[self.host])
@@ -217,4 +208,4 @@ class _Scorer:
             )
             for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
                 host, label = divmod(pair, len(schema.classes))
-                tally.alerts[hosts[host], schema.classes[label]] += count
+                tally.alerts[hosts[host], self.names[label]] += count

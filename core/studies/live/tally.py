@@ -51,7 +51,7 @@ class Tally:
             rows=totals["rows"],
             scored=totals["scored"],
             alerts=totals["scored"] - self.predictions[benign],
-            predictions={name: self.predictions[name] for name in study.schema.classes},
+            predictions=dict.fromkeys(study.schema.classes, 0) | dict(self.predictions),
             labelled_rows=totals["labelled"],
             accuracy=totals["right"] / totals["labelled"] if totals["labelled"] else None,
             unseen_categories=dict(self.unseen),

@@ -8,10 +8,11 @@ import numpy as np
 from core.attacks.catalog import run_attack
 from core.attacks.counterfactuals import find_counterfactuals
 from core.attacks.judge import judge, judge_flows
-from core.attacks.shaping import shape
-from core.attacks.threats import Threat
+from core.attacks.shaping import region_of, usual_flows
+from core.attacks.threats import SHAPING, Threat
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
+from core.data.shaping.levers import Levers
 from core.detector import Differentiable
 from core.explain.projection import Projection, fit_projection, sample_to_draw
 from core.models.model import Model
@@ -19,8 +20,7 @@ from core.records import Array, Record
 from core.studies.pieces.models import AddedRows
 from core.studies.recipes import Attacker
 
-_MOST_PADDING = 1024
-_MOST_SLOWING = 8
+_SHARE_TURNED = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +43,14 @@ def add_attacked(
 ) -> AddedRows:
     model = baseline.detector(encoder, train)
     rows = encoder.rows(train)
-    verdict = run_attack(attacker.settings(attack), model, Threat(attacker.threat, encoder), rows)
+    verdict = run_attack(attacker.settings(attack), model, attacker.threat_over(encoder), rows)
     kept = (verdict.x != rows.x).any(1) if attack == "deepfool" else np.ones(len(rows), bool)
     return AddedRows(verdict.x[kept], np.flatnonzero(kept), verdict.predicted[kept])
 
 
 def add_noise(encoder: Encoder, train: Flows, baseline: Model, attacker: Attacker) -> AddedRows:
     """FGSM with a coin in place of the gradient: as many rows, moved as far."""
-    threat = Threat(attacker.threat, encoder)
+    threat = attacker.threat_over(encoder)
     rows = encoder.rows(train)
     low, high = threat.box(rows, attacker.epsilon)
     coins = np.random.default_rng(baseline.seed).random(low.shape, np.float32) < 0.5
@@ -59,15 +59,22 @@ def add_noise(encoder: Encoder, train: Flows, baseline: Model, attacker: Attacke
     return AddedRows(verdict.x, np.arange(len(rows)), verdict.predicted)
 
 
-def add_shaped(encoder: Encoder, train: Flows, baseline: Model) -> AddedRows:
-    """Each attack flow twice, padded and slowed at random: once for each way of padding."""
-    source = np.tile(np.flatnonzero(train.y != encoder.schema.benign_index), 2)
+def add_shaped(encoder: Encoder, train: Flows, baseline: Model, levers: Levers) -> AddedRows:
+    """Each attack flow twice, with each lever off or at an amount drawn at random."""
+    schema = encoder.schema
+    source = np.tile(np.flatnonzero(train.y != schema.benign_index), 2)
     random = np.random.default_rng(baseline.seed)
-    rows = encoder.rows(train[source])
-    pad, slow = (most ** random.random(len(source)) for most in (_MOST_PADDING + 1, _MOST_SLOWING))
-    every_packet = np.repeat([False, True], len(source) // 2)
-    raw = shape(encoder.schema, rows.raw, np.floor(pad - 1), slow, every_packet)
-    verdict = judge_flows(baseline.detector(encoder, train), encoder, rows, raw)
+    region = region_of(Threat(SHAPING, encoder, levers), encoder.rows(train[source]))
+    usual = usual_flows(schema, train)
+    settings = region.shaper.neutral.copy()
+    for column, dial in zip(settings.T, region.shaper.dials, strict=True):
+        if dial.feature is None:
+            drawn = np.expm1(random.random(len(source)) * np.log1p(1.5 * dial.values[-1]))
+        else:
+            drawn = random.choice(usual[:, dial.feature], len(source)) + 0.0
+        np.copyto(column, drawn, where=random.random(len(source)) < _SHARE_TURNED)
+    raw = region.shaper.shape(settings, np.arange(len(source)))
+    verdict = judge_flows(baseline.detector(encoder, train), region, raw)
     return AddedRows(verdict.x, source, verdict.predicted)
 
 

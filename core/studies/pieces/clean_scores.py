@@ -5,9 +5,9 @@ from math import ceil
 
 import numpy as np
 
-from core.data.dataset import Dataset
+from core.data.dataset import Dataset, Flows
 from core.data.encoding import Encoder
-from core.detector import alert_scores
+from core.detector import Detector, alert_scores
 from core.errors import HardsightError
 from core.metrics import share
 from core.models.model import Model
@@ -32,17 +32,22 @@ class CleanScores(Record):
 def score_clean(dataset: Dataset, encoder: Encoder, model: Model) -> CleanScores:
     detector = model.detector(encoder, dataset.train)
     benign = encoder.schema.benign_index
-    quiet = dataset.validation[dataset.validation.y == benign]
     test = encoder.rows(dataset.test)
-    scores = alert_scores(detector.probabilities(encoder.rows(quiet)), benign)
-    top = np.sort(scores)[::-1][: int(BUDGETS[-1] * len(scores)) + 1]
-    thresholds = np.array([_threshold(top, len(scores), budget) for budget in BUDGETS])
+    scores = _benign_scores(detector, encoder, dataset.validation)
+    top = scores[: int(BUDGETS[-1] * len(scores)) + 1]
+    thresholds = thresholds_for(detector, encoder, dataset.validation)
     alerts = alert_scores(detector.probabilities(test), benign) > thresholds[:, None]
     detection, false_alarms = (
         share(alerts[:, chosen].sum(1), chosen.sum())
         for chosen in (test.y != benign, test.y == benign)
     )
     return CleanScores(evaluate(detector, test, test.y), top, len(scores), detection, false_alarms)
+
+
+def thresholds_for(detector: Detector, encoder: Encoder, validation: Flows) -> Array:
+    """The alert threshold for each of `BUDGETS`."""
+    scores = _benign_scores(detector, encoder, validation)
+    return np.array([_threshold(scores, len(scores), budget) for budget in BUDGETS])
 
 
 def budget_warnings(budget: float, rows: int) -> list[str]:
@@ -59,6 +64,13 @@ def budget_warnings(budget: float, rows: int) -> list[str]:
         f"{rows:,} benign validation flows are too few to set a false-alarm budget of "
         f"{100 * budget:g}%{needed}. {instead}"
     ]
+
+
+def _benign_scores(detector: Detector, encoder: Encoder, flows: Flows) -> Array:
+    """The alert scores of the benign flows, descending."""
+    benign = encoder.schema.benign_index
+    quiet = encoder.rows(flows[flows.y == benign])
+    return np.sort(alert_scores(detector.probabilities(quiet), benign))[::-1]
 
 
 def _threshold(top: Array, rows: int, budget: float) -> float:

@@ -14,6 +14,7 @@ from core.studies.pieces.additions import AddedSummary
 from core.studies.pieces.audit_curve import AuditCurve
 from core.studies.pieces.clean_scores import CleanScores
 from core.studies.pieces.models import AddedRows
+from core.studies.pieces.real_attacker import RealAttacker
 from core.studies.pieces.recipe_attacks import RecipeAttacks
 from core.studies.pieces.shaping_grid import ShapingGrid
 from core.studies.pieces.threat_attacks import ThreatAttacks
@@ -50,7 +51,8 @@ CLEAN = Kind("clean", CleanScores)
 CURVE = Kind("curve", AuditCurve)
 TRANSFER = Kind("exchange", RecipeAttacks)
 THREAT_ATTACKS = Kind("realism", ThreatAttacks)
-SHAPING_GRID = Kind("shaping", ShapingGrid)
+SHAPING_GRID = Kind("shaping", ShapingGrid, revision=2)
+REAL_ATTACKER = Kind("real-attacker", RealAttacker)
 IMPORTANCE = Kind("importance", Importance)
 ATTACKED_IMPORTANCE = Kind("attacked-importance", Importance)
 SHAP = Kind("shap", Shapley)

@@ -1,15 +1,17 @@
 """Pieces that train: detectors, and tuning trials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from core.attacks.threats import Threat
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
+from core.data.shaping.levers import Levers
 from core.models.boosting import fit_boosted
 from core.models.classical import fit_classical
 from core.models.model import Model
+from core.models.monotone import fit_monotone, ways_of
 from core.models.network import Network
 from core.models.objectives import Objective
 from core.models.settings import Training
@@ -35,6 +37,7 @@ class Robust(Record):
     objective: Objective
     threat: str
     epsilon: float
+    levers: Levers = field(default_factory=Levers)
 
 
 def train_model(
@@ -55,7 +58,7 @@ def train_model(
     checks = encoder.rows(validation)
     classes = len(encoder.schema.classes)
     if robust:
-        threat = Threat(robust.threat, encoder)
+        threat = Threat(robust.threat, encoder, robust.levers)
         examples, checked = (
             Examples.of(each.x, each.y, threat.box(each, robust.epsilon)) for each in (rows, checks)
         )
@@ -86,6 +89,16 @@ def fit_scikit_learn(
     if isinstance(fitted, Network):
         return Model(seed, network=fitted, class_counts=counts)
     return Model(seed, trees=fitted, class_counts=counts)
+
+
+def train_monotone(
+    encoder: Encoder, train: Flows, validation: Flows, levers: Levers, seed: int
+) -> Model:
+    rows = encoder.rows(train)
+    ways = ways_of(encoder, rows, levers)
+    trees = fit_monotone(encoder, rows, encoder.rows(validation), ways, seed)
+    counts = _counts(train.y, len(encoder.schema.classes))
+    return Model(seed, trees=trees, class_counts=counts, ways=ways)
 
 
 def run_trial(

@@ -48,6 +48,7 @@ def collapses(study: Study) -> dict[str, Collapse]:
         )
         if not len(seeds):
             continue
+        has_radius = bool(regime_of(regime).objective) and not study.recipe.trains_on_shaping
         searched = study.has(kinds.WORKING_RADIUS, regime)
         found[regime] = Collapse(
             regime,
@@ -55,7 +56,7 @@ def collapses(study: Study) -> dict[str, Collapse]:
             trained_seeds=trained_seeds,
             detection_rate=float(1 - scores.evasion_rate[seeds].mean()),
             false_alarm_rate=float(scores.false_alarm_rate[seeds].mean()),
-            blames_radius=bool(regime_of(regime).objective) and BASELINE not in found,
+            blames_radius=has_radius and BASELINE not in found,
             remedy=study.read(kinds.WORKING_RADIUS, regime) if searched else None,
         )
     return found

@@ -10,6 +10,7 @@ import numpy as np
 from core.data.builtin.table import BUILT_IN
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
+from core.data.shaping.shaper import has_levers
 from core.errors import HardsightError
 from core.models.regimes import REGIMES
 from core.records import DamagedError
@@ -52,7 +53,7 @@ def manifest_for(
             f"The study {folder.name} exists, and differs in {' and '.join(changed)}. "
             "Give this one another name, or delete that one."
         )
-    built_in = request.wanted_regimes | set(old.regimes)
+    built_in = request.wanted_regimes(has_levers(old.encoder.schema)) | set(old.regimes)
     own = [name for name in old.regimes if name not in REGIMES]
     return replace(
         old,
@@ -66,6 +67,7 @@ def manifest_for(
 
 def _new(dataset: Dataset, request: Request) -> Manifest:
     encoder = Encoder.fit(dataset.schema, dataset.train.raw, request.settings.scaling)
+    wanted = request.wanted_regimes(has_levers(dataset.schema))
     return Manifest(
         format=store.FORMAT,
         about=dataset.about,
@@ -74,7 +76,7 @@ def _new(dataset: Dataset, request: Request) -> Manifest:
         overlap=dataset.overlap(),
         encoder=encoder,
         recipe=request.settings,
-        regimes=tuple(name for name in REGIMES if name in request.wanted_regimes),
+        regimes=tuple(name for name in REGIMES if name in wanted),
         seeds=request.seeds,
         versions=_versions(),
         medians=tuple(float(np.median(dataset.train.raw[:, index])) for index in encoder.numeric),
@@ -98,6 +100,10 @@ def _choices(recipe: Recipe) -> dict[str, object]:
     return {
         "its recipe": recipe.name,
         "its training radius or attacks": recipe.attacker,
+        "the real attacker that it is trained for": (
+            recipe.real_attacker,
+            recipe.trains_on_shaping,
+        ),
         "its tuning": (recipe.tune, recipe.max_parameters),
         "its layers": recipe.training.hidden,
         "its learning rate": recipe.training.learning_rate,

@@ -9,6 +9,7 @@ from typing import Any
 
 from core.data.catalog import load_dataset
 from core.data.dataset import Dataset, Flows
+from core.data.shaping.layout import check_levers
 from core.errors import HardsightError
 from core.models.regimes import ADDITIONS, OWN_NAME, REGIMES
 from core.models.settings import Training
@@ -48,10 +49,8 @@ def run_study(
     folder = store.own_folder(request.study_name)
     reporter = _Reporter(on_progress)
     dataset = load_dataset(request.dataset)
-    if "shaped" in request.regimes and not dataset.schema.shapeable:
-        raise HardsightError(
-            f"The regime 'shaped' needs CICFlowMeter features, which {request.dataset} lacks."
-        )
+    if request.needs_levers:
+        check_levers(dataset.schema)
     with sole_writer(folder.name, reporter.wait):
         manifest = manifest_for(folder, dataset, request, reporter.note)
         dataset = replace(dataset, schema=manifest.encoder.schema)

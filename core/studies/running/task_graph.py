@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.data.dataset import Dataset
+from core.data.shaping.shaper import has_levers
 from core.models.regimes import ADDITIONS, BASELINE, NETWORK, regime_of, title
 from core.models.settings import Training
 from core.records import Record, fingerprint
@@ -12,6 +13,7 @@ from core.studies.pieces import additions, explanations, kinds, models
 from core.studies.pieces.audit_curve import score_curve
 from core.studies.pieces.clean_scores import score_clean
 from core.studies.pieces.kinds import Kind
+from core.studies.pieces.real_attacker import score_real_attacker
 from core.studies.pieces.recipe_attacks import score_recipe_attacks
 from core.studies.pieces.shaping_grid import score_shaping
 from core.studies.pieces.threat_attacks import score_threat_attacks
@@ -105,6 +107,9 @@ class TaskGraph:
     def model(self, name: str, seed: int, training: Training) -> Task:
         regime = regime_of(name)
         label = self._label(regime.title, seed)
+        if name == "monotone":
+            arguments = {**self._with_validation, "seed": seed, "levers": self.recipe.levers}
+            return Task(kinds.MODEL, (name, seed), models.train_monotone, arguments, label, 4)
         if regime.family != NETWORK:
             arguments = {**self._with_validation, "seed": seed, "name": name}
             weight = 40 if name == "random-forest" else 3
@@ -135,13 +140,14 @@ class TaskGraph:
 
     def added(self, addition: str, seed: int) -> Task:
         recipe = self.recipe
+        attacker = recipe.training_attacker
         limits = {"limit": recipe.counterfactual_limit, "share": recipe.counterfactual_share}
         makers: dict[str, tuple[Function, dict[str, Any]]] = {
             "cf": (additions.add_counterfactuals, limits),
-            "shaped": (additions.add_shaped, {}),
-            "noise": (additions.add_noise, {"attacker": recipe.attacker}),
+            "shaped": (additions.add_shaped, {"levers": recipe.levers}),
+            "noise": (additions.add_noise, {"attacker": attacker}),
         }
-        attacked = (additions.add_attacked, {"attacker": recipe.attacker, "attack": addition})
+        attacked = (additions.add_attacked, {"attacker": attacker, "attack": addition})
         function, settings = makers.get(addition, attacked)
         arguments = {**self._training_rows, "baseline": _model(BASELINE, seed), **settings}
         label = self._label(f"{ADDITIONS[addition]} rows", seed)
@@ -181,7 +187,9 @@ class TaskGraph:
             attack = (attacker.threat, attacker.epsilon)
             yield task(kinds.ATTACKED_IMPORTANCE, importance, 2, **explained, attack=attack)
         if self.dataset.schema.shapeable:
-            yield task(kinds.SHAPING_GRID, score_shaping, 6, **tested)
+            yield task(kinds.SHAPING_GRID, score_shaping, 2, **tested)
+        if has_levers(self.dataset.schema):
+            yield task(kinds.REAL_ATTACKER, score_real_attacker, 8, **tested)
         if seed == 0:
             yield task(kinds.SHAP, explanations.explain_shapley, 2, **explained)
         if seed == 0 and has_gradients:
@@ -189,7 +197,8 @@ class TaskGraph:
 
     def _robust(self, name: str) -> models.Robust:
         objective = getattr(self.recipe, str(regime_of(name).objective))
-        return models.Robust(objective, self.recipe.attacker.threat, self.recipe.attacker.epsilon)
+        attacker = self.recipe.training_attacker
+        return models.Robust(objective, attacker.threat, attacker.epsilon, attacker.levers)
 
     def _label(self, what: str, seed: int) -> str:
         return f"{what}, seed {seed}" if self.manifest.seeds > 1 else what
