@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from core.data.formats.cicflowmeter import FEATURES
-from core.data.reach import Reach
 from sklearn import ensemble, linear_model, neighbors, neural_network, preprocessing, svm
 from sklearn.model_selection import FixedThresholdClassifier
+from threadpoolctl import threadpool_limits
 
 from core import records
 from core.attacks.threats import Threat
 from core.compiled import tf
+from core.data.formats.cicflowmeter import FEATURES
+from core.data.reach import Reach
 from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
 from core.models.own import pickles
@@ -47,6 +48,12 @@ from tests.made_up_models import (
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FEW = {"n_estimators": 8, "max_depth": 4, "n_jobs": 1, "random_state": 0}
 LOG = preprocessing.FunctionTransformer(np.log1p)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    with threadpool_limits(1):  # on such small tables, more only spin
+        yield
 
 
 def names(codes):
