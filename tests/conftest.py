@@ -1,8 +1,11 @@
 import os
 import shutil
+from functools import cache
 
+import filelock
 import pytest
 from hypothesis import settings
+from streamlit.components.v2 import manifest_scanner
 
 from core.data.builtin.table import BUILT_IN
 from core.data.catalog import load_dataset
@@ -10,7 +13,8 @@ from core.files import cache_folder
 from core.studies.live.lab import open_lab
 from core.studies.request import Request
 from core.studies.running.runner import run_study
-from core.studies.store import open_study
+from core.studies.store import open_study, read_study
+from tests import tiny
 from tests.running import chromium
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -19,6 +23,9 @@ settings.load_profile("quick")
 # Real data is wherever the user keeps it; everything that tests write goes to temporary folders.
 os.environ["HARDSIGHT_DATA"] = os.environ.get("HARDSIGHT_DATA") or str(cache_folder())
 os.environ.pop("HARDSIGHT_SHARE", None)
+
+# Each AppTest would read every installed package's metadata again, which outlasts most pages.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def missing(reason):
@@ -70,9 +77,38 @@ def kdd(real):
     return open_lab(open_study("reference-nsl-kdd-recommended"))
 
 
+def train_for_all_workers(tmp_path_factory, request, prepare=lambda: None):
+    """The first worker to ask trains the study, and the others read it. None may change it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    artifacts = shared / request.study_name
+    done = shared / f"{request.study_name}.done"
+    with filelock.FileLock(shared / f"{request.study_name}.lock"):
+        if not done.exists():
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setenv("HARDSIGHT_ARTIFACTS", str(artifacts))
+                prepare()
+                run_study(request)
+            done.touch()
+    return read_study(artifacts / request.study_name)
+
+
 @pytest.fixture(scope="session")
-def trained_once():
-    return run_study(Request("demo", regimes=("pgd", "cf-flip", "noise", "decision-tree")))
+def trained_once(tmp_path_factory):
+    request = Request("demo", regimes=("pgd", "cf-flip", "noise", "decision-tree"))
+    return train_for_all_workers(tmp_path_factory, request)
+
+
+@pytest.fixture(scope="session")
+def tiny_once(tmp_path_factory):
+    return train_for_all_workers(tmp_path_factory, tiny.request(*tiny.REGIMES), tiny.add_dataset)
+
+
+@pytest.fixture
+def undisturbed(tiny_once, artifacts):
+    """The tiny study as a plain run trains it, elsewhere. This test's folder has only its data."""
+    tiny.add_dataset()
+    return tiny_once
 
 
 @pytest.fixture

@@ -63,6 +63,16 @@ def wait_for(condition, seconds=180, pause=0.05):
     return found
 
 
+def wait_for_pieces(artifacts, count, process):
+    """Until a process that trains has stored so many pieces. It must still be at work."""
+
+    def stored():
+        assert process.poll() is None, "the training ended"
+        return len(list(artifacts.glob("*/pieces/*.npz"))) >= count
+
+    wait_for(stored, pause=0.01)
+
+
 @contextlib.contextmanager
 def background(*command, **options):
     process = subprocess.Popen(

@@ -8,9 +8,15 @@ import pytest
 from playwright.sync_api import expect
 
 from core.data.catalog import load_dataset
+from core.models.regimes import title
+from core.studies.recipes import DEFAULT_RECIPE, RECIPES
+from core.studies.request import Request
+from core.studies.running.jobs import list_jobs
+from core.studies.store import study_lock
+from tests import tiny
 from tests.browsing import CHART, choose, click, close_popover, go, pick_point, pick_row, settle
 from tests.made_up import sensor_table
-from tests.running import dashboard, hardsight
+from tests.running import dashboard, hardsight, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -49,19 +55,23 @@ def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
         assert listening == {"127.0.0.1"}
 
 
-def test_from_training_to_explaining(page, demo):
+def test_from_training_to_explaining(page):
+    tiny.add_dataset(1000)
+    rows = len(load_dataset("tiny").test)
+    unwanted = [r for r in RECIPES[DEFAULT_RECIPE].regimes if r not in ("baseline", "cf-aug")]
     with dashboard() as (url, _):
-        page.goto(f"{url}/train?dataset=demo")
-        for regime in ("FGSM", "PGD", "Hardened", "Certified"):
-            page.get_by_test_id("stButtonGroup").get_by_text(regime, exact=True).click()
+        page.goto(f"{url}/train?dataset=tiny")
+        for regime in unwanted:
+            page.get_by_test_id("stButtonGroup").get_by_text(title(regime), exact=True).click()
             settle(page)
         page.get_by_label("Training epsilon", exact=True).fill("0.15")
         page.keyboard.press("Enter")
         settle(page)
-        page.get_by_role("button", name="Start training").click()
-        expect(page.get_by_role("progressbar")).to_be_visible()
-        page.reload()
-        expect(page.get_by_role("progressbar")).to_be_visible()
+        with study_lock(Request("tiny", epsilon=0.15).study_name):  # the job outlasts the reload
+            page.get_by_role("button", name="Start training").click()
+            expect(page.get_by_role("progressbar")).to_be_visible()
+            page.reload()
+            expect(page.get_by_role("progressbar")).to_be_visible()
         page.get_by_role("button", name="See the results").click(timeout=400_000)
         expect(page.get_by_test_id("stSidebar")).to_contain_text("Training epsilon 0.15")
         expect(page.locator(CHART).first).to_contain_text("CF-Aug")
@@ -78,17 +88,17 @@ def test_from_training_to_explaining(page, demo):
         go(page, "Attack lab", "if I attack")
         click(page, "Run attack")
         expect(answer(page)).to_contain_text("Under PGD (numeric, epsilon 0.2)")
-        expect(page.get_by_text("2,000 flows in")).to_be_visible()
+        expect(page.get_by_text(f"{rows} flows in")).to_be_visible()
         click(page, "Check with ART")
         expect(page.get_by_text(re.compile("agree on (99|100)"))).to_be_visible()
         with page.expect_download() as download:
             click(page, "Download the flows")
-        assert len(download.value.path().read_text().splitlines()) == 2_001
+        assert len(download.value.path().read_text().splitlines()) == rows + 1
 
         go(page, "Synthetic samples", "added rows")
         expect(page.locator(CHART).first).to_contain_text("Counterfactual rows")
         go(page, "Explanations", "look at")
-        expect(page.locator(CHART).first).to_contain_text(demo.study.schema.names[0])
+        expect(page.locator(CHART).first).to_contain_text("bytes")
 
 
 def test_a_confusion_cell_leads_to_its_flows_and_back_in_one_press(page):
@@ -232,6 +242,7 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
         go(page, "Overview", "Which regime")
         page.get_by_role("button", name="Train the recommended study").click()
         expect(page.locator(CHART)).to_have_count(3, timeout=300_000)
+        wait_for(lambda: not any(job.active for job in list_jobs()), 300)
         go(page, "Explanations", "look at")
         assert image in answer(page).inner_text().replace("\N{WORD JOINER}", "")
         go(page, "Datasets", "in the data")

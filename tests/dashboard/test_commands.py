@@ -13,6 +13,8 @@ from sklearn.metrics import f1_score
 from core.compiled import tf
 from core.data.builtin.table import BUILT_IN
 from core.data.dataset import to_frame
+from core.studies.store import own_mark
+from dashboard.cli import app
 from tests.made_up import sensor_table
 from tests.running import as_json, hardsight, refusal
 
@@ -148,7 +150,11 @@ def documented_commands():
     ]
 
 
-def test_the_commands_in_the_docs_run(real, tmp_path):
+def test_the_commands_in_the_docs_run(real, trained, tmp_path, monkeypatch):
+    # Under another name, the study only lends its pieces: the docs must still train their own.
+    trained.folder.rename(trained.folder.with_name("earlier"))
+    own_mark("earlier").touch()
+    monkeypatch.chdir(tmp_path)
     for name in BUILT_IN.keys() - {"cicids17"}:
         real(name)
     sensor_table(800).to_csv(tmp_path / "flows.csv", index=False)
@@ -156,14 +162,12 @@ def test_the_commands_in_the_docs_run(real, tmp_path):
     commands = [arguments for kind, arguments in documented_commands() if kind == "sh"]
     assert len(commands) > 10
     for arguments in commands:
-        result = hardsight(*arguments, cwd=tmp_path)
-        assert result.returncode == 0, (arguments, result.stderr)
+        print("hardsight", *arguments)
+        assert not app(arguments, standalone_mode=False)  # its exit code, if it has one
 
 
 def test_the_slow_commands_in_the_docs_parse():
     from typer.main import get_command
-
-    from dashboard.cli import app
 
     commands = [arguments for kind, arguments in documented_commands() if kind == "text"]
     assert commands

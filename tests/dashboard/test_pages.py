@@ -83,7 +83,8 @@ def test_every_page_works_on_a_users_own_two_class_data(tmp_path):
     )
     save_imported(make_draft("own", gather([tmp_path / "own.csv"]), Choices("label", "0")))
     assert button(visit("overview", dataset="own"), "Train the recommended study")
-    study = run_study(Request("own", regimes=("shaped", "deepfool", "linear-svm")))
+    regimes = ("shaped", "deepfool", "linear-svm")
+    study = run_study(Request("own", regimes=regimes, layers=(16,), learning_rate=0.01))
     walk(study, RESULTS | LIVE)
     for attack in ("shaping", "pgd", "search"):
         assert (

@@ -1,5 +1,6 @@
 """Training on data unlike the built-in datasets: it never dies, and never hides a collapse."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,8 @@ from core.studies.request import Request
 from core.studies.results.collapse import collapses
 from core.studies.results.description import describe_study
 from core.studies.running.runner import run_study
+from dashboard.cli import app
 from dashboard.report import report_html
-from tests.running import as_json
 
 SHAPES = {
     "no categories": {"numbers": 5},
@@ -75,9 +76,12 @@ def test_certified_trains_well_on_many_columns_and_few_rows(tmp_path):
     assert not collapses(study)
 
 
-def test_too_large_a_radius_is_named_with_one_that_works(tmp_path):
+def test_too_large_a_radius_is_named_with_one_that_works(tmp_path, capsys):
     imported(random_table(1, 1500, numbers=6, shares=(0.8, 0.2)), tmp_path)
-    [warning] = as_json("train", "own", "--regimes", "certified", "--epsilon", 0.5)["warnings"]
+    train = "train own --regimes certified --layers 32,16 --epsilon 0.5 --json"
+    app(train.split(), standalone_mode=False)
+    [warning] = json.loads(capsys.readouterr().out)["warnings"]
     assert "Certified catches" in warning and "0.5 is too large" in warning
     epsilon = float(warning.partition(" At ")[2].split()[0])
-    assert not collapses(run_study(Request("own", regimes=("certified",), epsilon=epsilon)))
+    advised = Request("own", regimes=("certified",), layers=(32, 16), epsilon=epsilon)
+    assert not collapses(run_study(advised))

@@ -9,13 +9,15 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from distributed import Client
 
 from core.errors import HardsightError
 from core.models.settings import Training
 from core.studies.results.description import describe_study
 from core.studies.running.workers import Workers
 from core.studies.store import open_study
-from tests.running import COMMAND, background, free_port, refusal, wait_for
+from tests import tiny
+from tests.running import COMMAND, background, free_port, refusal, wait_for, wait_for_pieces
 
 DASK = shutil.which("dask", path=Path(sys.executable).parent)
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -63,18 +65,18 @@ def impatient(monkeypatch):
 
 
 def test_a_cluster_that_loses_a_worker_agrees_with_a_local_run(
-    artifacts, tmp_path, trained_once, address, worker
+    artifacts, tmp_path, undisturbed, address, worker
 ):
-    train = ("train", "demo", "--regimes", ",".join(trained_once.regimes), "--scheduler", address)
-    with worker("a") as doomed, worker("b"), background(*COMMAND, *train) as training:
-        wait_for(
-            lambda: len(list(artifacts.glob("*/pieces/*.npz"))) >= 18 or training.poll() is not None
-        )
-        assert training.poll() is None
-        doomed.kill()
-        assert training.wait(300) == 0
-    found = describe_study(open_study("demo-recommended"))
-    assert found["regimes"] == describe_study(trained_once)["regimes"]
+    train = (*tiny.train(*tiny.REGIMES), "--scheduler", address)
+    with worker("a") as doomed, worker("b"):
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        with background(*COMMAND, *train) as training:
+            wait_for_pieces(artifacts, 0.3 * len(undisturbed.manifest.pieces), training)
+            doomed.kill()
+            assert training.wait(300) == 0
+    found = describe_study(open_study(tiny.NAME))
+    assert found["regimes"] == describe_study(undisturbed)["regimes"]
     assert not (tmp_path / "b" / "HARDSIGHT_ARTIFACTS").exists()
 
 

@@ -1,7 +1,6 @@
 """Real processes, killed, doubled, and starved of disk."""
 
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -18,11 +17,11 @@ from core.studies.request import Request
 from core.studies.results.description import describe_study
 from core.studies.running import jobs
 from core.studies.running.workers import Workers
-from core.studies.store import open_study
+from core.studies.store import open_study, study_lock
+from tests import tiny
 from tests.made_up import sensor_table
-from tests.running import COMMAND, as_json, background, refusal, wait_for
+from tests.running import COMMAND, as_json, background, refusal, wait_for, wait_for_pieces
 
-TRAIN = ("train", "demo", "--regimes", "pgd,cf-flip,noise,decision-tree")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits"),
@@ -37,30 +36,31 @@ def scores(study):
     return describe_study(study)["regimes"]
 
 
-def test_five_kills_lose_nothing(artifacts, trained_once):
-    chance, finished = random.Random(0), {}
-    for _ in range(5):
-        with background(*COMMAND, *TRAIN) as process:
-            goal = len(finished) + chance.randint(1, 4)
-            wait_for(lambda goal=goal: len(pieces(artifacts)) >= goal, pause=0.01)
-            time.sleep(chance.random() * 0.2)
-            assert process.poll() is None
+def test_three_kills_lose_nothing(artifacts, undisturbed):
+    train = tiny.train(*tiny.REGIMES)
+    finished = {}
+    # Early enough that seconds of work remain: loading shap, if nothing else.
+    for share in (0.05, 0.15, 0.3):
+        goal = max(len(finished) + 1, share * len(undisturbed.manifest.pieces))
+        with background(*COMMAND, *train) as process:
+            wait_for_pieces(artifacts, goal, process)
+        assert process.returncode == -signal.SIGKILL
         assert finished.items() <= pieces(artifacts).items()
         finished = pieces(artifacts)
-    result = as_json(*TRAIN)
+    result = as_json(*train)
     assert finished.items() <= pieces(artifacts).items()
     assert result["pieces"]["reused"] == len(finished) - 1  # the rows are no task
-    assert result["regimes"] == scores(trained_once)
+    assert result["regimes"] == scores(undisturbed)
     assert not list(artifacts.rglob("*.partial"))
 
 
-def test_two_processes_train_one_study(trained_once):
-    with background(*COMMAND, "train", "demo", "--regimes", "noise") as other:
-        as_json("train", "demo", "--regimes", "decision-tree", "--jobs", "2")
+def test_two_processes_train_one_study(undisturbed):
+    with background(*COMMAND, *tiny.train("noise")) as other:
+        as_json(*tiny.train("decision-tree"), "--jobs", "2")
         assert other.wait() == 0
-    found = scores(open_study("demo-recommended"))
+    found = scores(open_study(tiny.NAME))
     assert found == {
-        name: scores(trained_once)[name] for name in ("baseline", "noise", "decision-tree")
+        name: scores(undisturbed)[name] for name in ("baseline", "noise", "decision-tree")
     }
 
 
@@ -79,7 +79,7 @@ def test_a_write_that_fails_midway_loses_nothing(trained, artifacts):
 
 def test_a_full_disk_is_named(artifacts):
     artifacts.mkdir()
-    tiny = (
+    on_small_disk = (
         "unshare",
         "-rm",
         "sh",
@@ -87,9 +87,10 @@ def test_a_full_disk_is_named(artifacts):
         'mount -t tmpfs -o size=300k tiny "$0" && exec "$@"',
         artifacts,
     )
-    if not shutil.which("unshare") or subprocess.run([*tiny, "true"]).returncode:
+    if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"]).returncode:
         pytest.skip("needs a private mount, to make a tiny disk")
-    assert f"No space left on device: {artifacts}" in refusal("train", "demo", prefix=tiny)
+    message = refusal("train", "demo", prefix=on_small_disk)
+    assert f"No space left on device: {artifacts}" in message
 
 
 def test_a_read_only_folder_can_be_read_and_refuses_training(trained, artifacts):
@@ -155,13 +156,16 @@ def state(job):
     return next(each for each in jobs.list_jobs() if each.id == job.id)
 
 
-def test_jobs_queue_cancel_die_and_resume(trained_once):
-    first, second = (jobs.start_job(Request("demo", regimes=(name,))) for name in ("pgd", "noise"))
-    assert jobs.start_job(first.request).id == first.id
-    wait_for(lambda: state(first).progress.loss and state(second).claimed, pause=0.02)
-    assert (state(first).status, state(second).status) == ("running", "queued")
-    jobs.cancel_job(second)
-    wait_for(lambda: state(second).status == "cancelled")
+def test_jobs_queue_cancel_die_and_resume(undisturbed):
+    with study_lock(tiny.NAME):  # keeps the first job from ending, however slow the second is
+        first = jobs.start_job(tiny.request("certified"))
+        second = jobs.start_job(tiny.request("noise"))
+        assert jobs.start_job(first.request).id == first.id
+        wait_for(lambda: state(first).status == "running" and state(second).claimed)
+        time.sleep(1)  # long enough for the second to jump the queue, if it would
+        assert (state(first).status, state(second).status) == ("running", "queued")
+        jobs.cancel_job(second)
+        wait_for(lambda: state(second).status == "cancelled")
 
     # process_iter passes over a process that ends meanwhile, as the cancelled job's may.
     [worker] = [
@@ -169,6 +173,7 @@ def test_jobs_queue_cancel_die_and_resume(trained_once):
         for each in psutil.process_iter(["ppid", "cmdline"])
         if each.info["ppid"] == os.getpid() and first.id in (each.info["cmdline"] or ())
     ]
+    wait_for(lambda: state(first).progress.loss, pause=0.02)
     worker.send_signal(signal.SIGKILL)
     assert wait_for(lambda: "signal 9" in state(first).error)
     assert state(first).status == "failed"
@@ -176,7 +181,7 @@ def test_jobs_queue_cancel_die_and_resume(trained_once):
     resumed = jobs.resume_job(state(first))
     wait_for(lambda: not state(resumed).active)
     assert state(resumed).status == "finished"
-    assert scores(open_study("demo-recommended"))["pgd"] == scores(trained_once)["pgd"]
+    assert scores(open_study(tiny.NAME))["certified"] == scores(undisturbed)["certified"]
 
 
 def test_a_job_whose_worker_vanished_unseen_is_failed_not_running():
