@@ -134,6 +134,7 @@ class Validity:
         If `moved` names every feature that differs from the source, other rules are skipped, and
         it gains the features that the rules move.
         """
+        is_whole = moved is None
         moved = set(self.schema.names) if moved is None else moved
         for check in self.checks:
             is_touched = not (
@@ -141,6 +142,8 @@ class Validity:
             )
             if is_touched and check.apply(raw, rows):
                 moved.update(check.rule.targets)
+        if is_whole:  # no cell is emptied, or filled with 0
+            raw[:] = np.where(raw == self.source[rows], self.source[rows], raw + 0.0)
         return raw
 
     def broken(self, raw: Array, rows: Array | slice = slice(None)) -> dict[str, Array]:
