@@ -97,12 +97,9 @@ def test_every_page_works_on_a_users_own_two_class_data(tmp_path):
             )
             >= 4
         )
-    assert "No proof" in [
-        metric.value
-        for metric in visit(
-            "inspector", study, regime="linear-svm", ask="nearest", among="all"
-        ).metric
-    ]
+    app = visit("inspector", study, regime="linear-svm", ask="nearest", among="all")
+    proven_safe, flipped = (float(metric.value) for metric in app.metric)
+    assert 0 < proven_safe <= flipped
 
 
 def test_the_attack_lab_follows_the_sidebar_and_art_agrees(demo):
