@@ -3,14 +3,17 @@
 import numpy as np
 
 from core.attacks.criteria import GOALS
+from core.attacks.threats import SHAPING
 from core.audit.ledger import Ledger
+from core.data.reach import Reach
 from core.data.splits import stratified_sample
 from core.detector import Proof, Prover, expected, provers_of
 from core.errors import HardsightError
 from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
-_CHECKED_BY_SEARCH = 500  # rows; a prover that searches takes longest on those that fall
+_CHECKED = 600  # of the rows that fell, for the costliest prover; the others are checked on all
+_PILOT = 200  # rows
 
 
 class UnsoundProofError(HardsightError):
@@ -58,8 +61,8 @@ def check_provers(ledger: Ledger) -> None:
             index = np.flatnonzero(given & (falls > 0) & (falls < len(ledger.radii)))
             if not len(index):
                 continue
-            if prover.searches:
-                index = index[:: 1 + len(index) // _CHECKED_BY_SEARCH]
+            if given is ledger.proof_sample:
+                index = index[:: 1 + len(index) // _CHECKED]
             proof = _ask(ledger, prover, goal, index, falls[index])
             if wrong := int(_rules_out(ledger, proof, goal).sum()):
                 raise UnsoundProofError.of(type(prover).__name__, wrong)
@@ -75,7 +78,22 @@ def _provers_and_rows(ledger: Ledger) -> list[tuple[Prover, Array]]:
 def _ask(ledger: Ledger, prover: Prover, goal: str, index: Array, level: Array) -> Proof:
     reach = ledger.threat.reach(ledger.rows[index], ledger.radii[level])
     labels = expected(ledger.model, ledger.clean[index])
-    return prover.prove(reach, labels, ledger.benign if goal == "benign" else None)
+    rival = ledger.benign if goal == "benign" else None
+    if ledger.threat.name == SHAPING:
+        return prove_unless_hopeless(prover, reach, labels, rival)
+    return prover.prove(reach, labels, rival)
+
+
+def prove_unless_hopeless(prover: Prover, reach: Reach, labels: Array, rival: int | None) -> Proof:
+    """Bounds rarely hold over a sender's whole reach. Where they rule out nothing in a pilot
+    sample, the other rows stay open."""
+    if prover.searches or len(labels) <= _CHECKED:
+        return prover.prove(reach, labels, rival)
+    pilot = np.arange(0, len(labels), len(labels) // _PILOT)
+    proven = prover.prove(reach[pilot], labels[pilot], rival).proven
+    if (proven.all(1) if rival is None else proven[:, rival]).any():
+        return prover.prove(reach, labels, rival)
+    return Proof(np.eye(proven.shape[1], dtype=bool)[labels])
 
 
 def _rules_out(ledger: Ledger, proof: Proof, goal: str) -> Array:

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from core.attacks.catalog import criterion_for
-from core.attacks.criteria import GOALS
 from core.attacks.shaping import LeverSearch, ladder
 from core.attacks.threats import WHOLE_REACH, Threat
 from core.audit.ledger import Ledger
-from core.audit.proving import UnsoundProofError, check_provers, prove
+from core.audit.proving import UnsoundProofError, check_provers, prove, prove_unless_hopeless
 from core.data.encoding import Rows
 from core.detector import Alarm, Detector, alert_scores, provers_of
 from core.models.thresholded import Thresholded
@@ -32,10 +31,11 @@ def audit_levers(model: Detector, threat: Threat, rows: Rows, usual: Array) -> L
 
     search = LeverSearch(model, threat, usual)
     attack(replace(search, only_extremes=True), "benign")
+    attack(replace(search, only_extremes=True), "mistake")
     prove(ledger)
-    for goal in reversed(GOALS):
-        for levers in ladder(threat.levers):
-            attack(replace(search, threat=replace(threat, levers=levers)), goal)
+    for levers in ladder(threat.levers):
+        attack(replace(search, threat=replace(threat, levers=levers)), "benign")
+    attack(search, "mistake")
     check_provers(ledger)
     return ledger
 
@@ -77,7 +77,9 @@ def proven_alerts(
         found = np.zeros(len(index), bool)
         for prover in provers_of(model, Alarm(benign, thresholds[level])):
             if len(left := index[~found]):
-                found[~found] = prover.prove(reach[left], labels[left], benign).proven[:, benign]
+                found[~found] = prove_unless_hopeless(
+                    prover, reach[left], labels[left], benign
+                ).proven[:, benign]
         return found
 
     least = np.zeros(len(rows), int)

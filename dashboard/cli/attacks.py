@@ -11,6 +11,7 @@ from dashboard.cli.output import (
     ModelSeed,
     Regime,
     StudyName,
+    counted_rows,
     print_result,
     print_table,
     printing_beside,
