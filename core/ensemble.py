@@ -64,10 +64,9 @@ class Ensemble(Record):
     @cached_property
     def nodes(self) -> Nodes:
         """Raises if the arrays are no trees: compiled code would read outside them."""
-        ends = np.cumsum(self.sizes)
-        lengths = {len(each) for each in (self.column, self.number, self.missing_right)}
-        if self.sizes.min() < 1 or lengths != {ends[-1]} or len(self.outputs) != len(self.sizes):
+        if not self._has_its_shapes():
             raise HardsightError("The stored trees are damaged.")
+        ends = np.cumsum(self.sizes)
         roots = ends - self.sizes
         splits = self.column >= 0
         before: Array = np.cumsum(splits) - splits
@@ -79,8 +78,24 @@ class Ensemble(Record):
         return Nodes(roots, self.outputs, self.column, self.number, self.missing_right, child)
 
     def check_fits(self, columns: int, outputs: int) -> None:
-        if self.column.max() >= columns or self.outputs.max() >= outputs:
+        if self._columns_read > columns or self.outputs.max() >= outputs:
             raise HardsightError("The stored trees do not fit the study's features and classes.")
+
+    @cached_property
+    def _columns_read(self) -> int:
+        return int(self.nodes.column.max()) + 1
+
+    def _has_its_shapes(self) -> bool:
+        by_node = (self.column, self.number, self.missing_right)
+        kinds = "".join(each.dtype.kind for each in (self.sizes, self.outputs, *by_node))
+        return (
+            kinds == "iiifb"
+            and self.sizes.shape == self.outputs.shape == (self.sizes.size,)
+            and {each.shape for each in by_node} == {(self.sizes.sum(),)}
+            and self.sizes.size > 0
+            and self.sizes.min() > 0
+            and bool(np.isfinite(self.number).all())
+        )
 
 
 def _by_level(tree: Tree) -> tuple[int, Array, Array, Array]:

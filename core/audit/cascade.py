@@ -72,7 +72,10 @@ def run_audit(
     screen = partial(_screen, ledger, makers, [AttackSettings(each) for each in single_attacks])
     every = np.arange(len(rows))
     if any(prover.searches for prover in provers_of(model)):  # it is the quicker attack, too
-        screen(stratified_sample(rows.y, _INDEPENDENT_ROWS))
+        sample = stratified_sample(rows.y, _INDEPENDENT_ROWS)
+        screen(sample)
+        if not makers:
+            _attack(ledger, AttackSettings("search"), sample, level, model)
         prove(ledger)
         screen(every)
     else:

@@ -1,16 +1,22 @@
 """A trained model as a study stores it."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
 
+import filelock
+
+from core import records
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.detector import Detector
 from core.errors import HardsightError
+from core.files import cache_folder
 from core.models.classical import fit_classical
 from core.models.network import Network
 from core.models.training import History
 from core.models.trees import TreeEnsemble
-from core.records import Record
+from core.records import DamagedError, Record, fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +30,7 @@ class Model(Record):
 
     def detector(self, encoder: Encoder, train: Flows) -> Detector:
         """The detector, fitted on `train` if the study does not hold it."""
-        return self.stored() or fit_classical(
-            str(self.classical), encoder.schema, encoder.rows(train), self.seed
-        )
+        return self.stored() or self._fitted(encoder, train).detector(encoder, train)
 
     def stored(self) -> Detector | None:
         """The detector, if it needs no fitting."""
@@ -37,3 +41,20 @@ class Model(Record):
                 "the study yourself."
             )
         return detector
+
+    def _fitted(self, encoder: Encoder, train: Flows) -> "Model":
+        """From the user's cache, or else fitted now: a forest takes a minute."""
+        name = str(self.classical)
+        key = fingerprint([name, encoder, train, self.seed, version("scikit-learn")])
+        path = cache_folder() / "classical" / f"{key}.npz"
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with filelock.FileLock(path.with_suffix(".lock")):
+            with suppress(FileNotFoundError, DamagedError):
+                return records.load(Model, path)
+            fitted = fit_classical(name, encoder.schema, encoder.rows(train), self.seed)
+            if isinstance(fitted, Network):
+                model = replace(self, network=fitted)
+            else:
+                model = replace(self, trees=fitted)
+            records.save(model, path)
+        return model

@@ -119,8 +119,8 @@ class TreeEnsemble(Record):
 
         given = rows.x if self.reads is None else rows.raw
         outputs = self.mix.shape[1]
-        self.ensemble.check_fits(len(self.reads or ()) or given.shape[1], outputs)
         nodes = self.ensemble.nodes
+        self.ensemble.check_fits(len(self.reads or ()) or given.shape[1], outputs)
 
         def block(part: slice) -> Array:
             values = given[part] if self.reads is None else self.reads.values(given[part])

@@ -14,7 +14,7 @@ from core.audit.proving import UnsoundProofError
 from core.audit.radius import flip_radii
 from core.audit.warnings import diagnose, warnings_for
 from core.metrics import Scores
-from core.models.classical import fitted_classical
+from core.models.classical import fit_classical
 from core.models.network import Network
 from core.proofs.networks import SLACK, IntervalProver
 from core.studies.live.audit import audit
@@ -170,16 +170,14 @@ def test_one_flows_radii_bracket_the_exact_one():
 
 
 def test_the_audit_of_a_linear_svm_reaches_its_exact_answer(demo):
-    model = fitted_classical("linear-svm", demo.study.encoder, demo.dataset.train, 0)
-    weights = np.concatenate([each.coef_ for each in model.fitted.estimators_]).T
-    linear = Network(
-        ((weights, np.concatenate([each.intercept_ for each in model.fitted.estimators_])),)
+    model = fit_classical(
+        "linear-svm", demo.study.schema, demo.study.encoder.rows(demo.dataset.train), 0
     )
     threat = Threat("numeric", demo.study.encoder)
     band = audited(model, threat, demo.test, [0.15])
-    exact = np.mean(exact_margins(linear, demo.test, 0.15, threat.width).min(1) > 0)
+    exact = np.mean(exact_margins(model, demo.test, 0.15, threat.width).min(1) > 0)
     assert Scores(band.worst, 0).accuracy[-1] == pytest.approx(exact, abs=0.001)
-    assert 0.05 < exact < 0.95 and band.proven_accuracy is None
+    assert 0.05 < exact < 0.95 and band.proven_accuracy[-1] == pytest.approx(exact, abs=0.005)
 
 
 @pytest.mark.parametrize("regime", ["baseline", "hardened", "certified"])

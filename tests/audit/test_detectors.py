@@ -35,12 +35,14 @@ class Window:
 @dataclass
 class ExactProver:
     bluffs: bool = False
+    searches = True
 
     def cost(self, columns):
         return 1
 
-    def prove(self, rows, box, labels):
-        low, high = box
+    def prove(self, reach, labels, rival=None):
+        rows = reach.rows
+        low, high = reach.encoded
         reaches = (low[:, 0] <= HIGH) & (high[:, 0] >= LOW)
         points = np.where(reaches[:, None], rows.x[:, : low.shape[1]], np.nan)
         points[:, 0] = 0.0 if self.bluffs else np.clip((LOW + HIGH) / 2, low[:, 0], high[:, 0])
@@ -51,7 +53,7 @@ class ExactProver:
 class ProvableWindow(Window):
     prover: ExactProver
 
-    def provers(self):
+    def provers(self, alarm=None):
         return [self.prover]
 
 

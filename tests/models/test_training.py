@@ -8,7 +8,8 @@ from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import Threat
 from core.compiled import tf
 from core.errors import HardsightError
-from core.models.classical import fitted_classical
+from core.models import classical
+from core.models.boosting import boost, fit_boosted
 from core.models.objectives import Certified, Hardened, Objective
 from core.models.settings import Training
 from core.models.training import Examples, Trainer, train_network
@@ -96,13 +97,26 @@ def test_a_network_refuses_nan(demo):
 
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("name", ["decision-tree", "random-forest", "linear-svm"])
-def test_classical_verdicts_equal_scikit_learns(demo, name, classes):
-    train = demo.dataset.train[:300]
-    model = fitted_classical(name, demo.study.encoder, train[train.y < classes], 0)
+def test_classical_verdicts_equal_scikit_learns(demo, name, classes, monkeypatch):
+    rows = demo.study.encoder.rows(demo.dataset.train[:300])
+    rows = rows[rows.y < classes]
+    theirs = classical.fit_one_vs_rest(name, rows, 0)
+    monkeypatch.setattr(classical, "fit_one_vs_rest", lambda *_: theirs)
+    model = classical.fit_classical(name, demo.study.schema, rows, 0)
     ours, scores = model.probabilities(demo.test).argmax(1), np.sort(model.scores(demo.test))
     clear = scores[:, -1] - scores[:, -2] > 1e-5  # ties are broken differently
     assert clear.mean() > 0.8
-    assert (ours == model.fitted.predict(demo.test.x))[clear].all()
+    assert (ours == theirs.predict(demo.test.x))[clear].all()
+
+
+@pytest.mark.parametrize("present", [(0, 2), (0, 1, 3)])
+def test_boosted_probabilities_equal_scikit_learns(demo, present):
+    rows = demo.study.encoder.rows(demo.dataset.train[:400])
+    rows = rows[np.isin(rows.y, present)]
+    train, check = rows[::2], rows[1::2]
+    ours = fit_boosted(demo.study.schema, train, check, 0).probabilities(demo.test)
+    theirs = boost(train.x, train.y, check.x, check.y, 0).predict_proba(demo.test.x)
+    np.testing.assert_allclose(ours[:, present], theirs, atol=1e-9)
 
 
 def test_tuning_stays_in_the_papers_space_and_picks_the_lowest_loss():

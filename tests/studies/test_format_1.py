@@ -17,7 +17,9 @@ import pandas as pd
 import pytest
 
 import hardsight
+from core.models import model
 from core.studies import store
+from core.studies.pieces import kinds
 
 SETTINGS = {"name": "released", "regimes": "baseline", "tune": 2, "max_parameters": 5000}
 pytestmark = pytest.mark.filterwarnings("ignore::hardsight.HardsightWarning")
@@ -65,11 +67,17 @@ def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):
 
 
 def test_it_is_extended_without_training_anything_again(released, then):
-    pieces = len(store.read_study(released.folder).manifest.pieces)
+    slots = store.read_study(released.folder).manifest.pieces
+    of_the_tree = sum("/decision-tree/" in slot for slot in slots)
     study, progress = train()
-    assert progress.reused >= pieces - 1  # the rows are no task
-    assert progress.computed <= 1  # a working radius, should a regime have collapsed
-    assert_holds(study.describe(), then("show"))
+    assert progress.reused >= len(slots) - of_the_tree - 1  # the rows are no task
+    assert progress.computed - of_the_tree in (0, 1)  # a working radius, if a regime collapsed
+    shown = then("show")
+    tree_then = shown["regimes"].pop("decision-tree")
+    assert_holds(study.describe(), shown)
+    tree = study.describe()["regimes"]["decision-tree"]
+    assert tree_then["certified_accuracy"] is None
+    assert tree["certified_accuracy"] == pytest.approx(tree["robust_accuracy"])
     manifest = store.read_study(study.folder).manifest
     assert (manifest.format, manifest.inherited) == (store.FORMAT, ())
     assert len(list(study.folder.glob("pieces/*"))) == len(set(manifest.pieces.values()))
@@ -84,4 +92,14 @@ def test_results_of_a_model_that_had_to_be_trained_again_are_not_taken_over(rele
     stored = store.read_study(released.folder)
     store.piece_path(stored.folder, stored.manifest.pieces["model/certified/0"]).write_text("cut")
     results = [slot for slot in stored.manifest.pieces if slot.endswith("/certified/0")]
+    results += [slot for slot in stored.manifest.pieces if "/decision-tree/" in slot]
     assert train()[1].computed - len(results) in (0, 1)
+
+
+def test_a_model_that_is_stored_by_name_is_fitted_once(released, monkeypatch):
+    lab = released._lab()
+    named = lab.study.read(kinds.MODEL, "decision-tree", 0)
+    first = named.detector(lab.study.encoder, lab.dataset.train)
+    monkeypatch.delattr(model, "fit_classical")
+    assert named.detector(lab.study.encoder, lab.dataset.train).digest == first.digest
+    assert released.audit("decision-tree").certified_accuracy > 0
