@@ -21,7 +21,7 @@ R = TypeVar("R", bound="Record")
 PROSE = {"prose": True}  # the metadata of a field that no result depends on
 _ARRAY = "$array"
 _EDITABLE = "editable"  # the validation context of a file that has no checksum
-_COMPRESS_BELOW = 4_000_000  # bytes; zlib is too slow for whole datasets
+_COMPRESS_BELOW = 10_000_000  # bytes; zlib is too slow for whole datasets
 
 
 class DamagedError(HardsightError):

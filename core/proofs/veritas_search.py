@@ -12,16 +12,17 @@ from core.proofs.questions import BROKEN, OPEN, PROVEN, Cells, Question
 from core.records import Array
 
 _SECONDS_A_ROW = 0.1
+_MOST_NODES = 100_000  # past this, it takes seconds to load the trees and decides next to nothing
 _STEPS = 100  # between looks at the clock
 
 
 def decide(ensemble: Ensemble, question: Question, cells: Cells, deadline: float) -> Array:
     """As `branching.decide`, until the thread's processor time passes `deadline`.
 
-    Rows stay open where Veritas is not installed, and where a value may be missing.
+    Rows stay open without Veritas, for very large trees, and where a value may be missing.
     """
     answers = np.full(len(cells.low), OPEN, np.int8)
-    if find_spec("veritas") is None:
+    if find_spec("veritas") is None or len(ensemble.column) > _MOST_NODES:
         return answers
     for row in np.flatnonzero(~cells.missing.any(1)):
         if time.thread_time() >= deadline:
