@@ -458,11 +458,16 @@ class Study:
 
         write_report(self._stored, Path(out), epsilon)
 
-    def export(self, regime: str, out: FilePath, *, model_seed: int = 0) -> list[Path]:
-        """Write model.keras, test.npz and encoding.json into the folder `out`."""
+    def export(
+        self, regime: str, out: FilePath, *, budget: float | None = None, model_seed: int = 0
+    ) -> list[Path]:
+        """Write model.keras or trees.json, test.npz and encoding.json into the folder `out`.
+
+        With a false-alarm `budget`, the encoding holds the threshold that `score_file` would use.
+        """
         from core.studies.live.export import export
 
-        return export(self._lab(model_seed), regime, Path(out))
+        return export(self._lab(model_seed), regime, Path(out), budget)
 
     @property
     def _stored(self) -> store.Study:

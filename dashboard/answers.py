@@ -12,7 +12,7 @@ from core.studies.results.ranking import Pick, Ranking, rank
 from core.studies.results.scores import attacked_scores, clean_scores, curve_scores, radii
 from core.studies.results.training import added_summaries
 from core.studies.store import Study
-from dashboard.words import decimal, listed, percent, setting, symptom, title
+from dashboard.words import decimal, listed, percent, setting, title, why_unranked
 
 _MOST = 0.9  # of clean accuracy
 _NOTHING = 0.005  # accuracy, under attack or proven
@@ -38,12 +38,12 @@ def overview(ranking: Ranking) -> str:
     first = ranking.picks["overall"]
     strongest = ranking.picks["robust"]
     if first is None or strongest is None:
-        return "No network of this study tells attacks from benign flows, so none can be advised."
+        return "No ranked detector tells attacks from benign flows, so none can be advised."
     baseline = ranking.baseline
     if not any(each.holds for each in ranking.standings.values() if each.is_ranked):
         return " ".join(
             [
-                f"No working network holds at {setting(ranking.study, ranking.epsilon)}: the best "
+                f"No ranked detector holds at {setting(ranking.study, ranking.epsilon)}: the best "
                 f"keeps {percent(strongest.value.mean)} accuracy under the worst attack found, and "
                 f"the baseline falls from {percent(baseline.clean.accuracy.mean())} to "
                 f"{percent(baseline.worst.accuracy.mean())}.",
@@ -91,17 +91,10 @@ def cards(ranking: Ranking) -> list[Card]:
 
 def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
     """Why the regimes with a better figure in the charts are not the pick."""
-    found = []
-    classical = []
-    for name in pick.passed_over:
-        if collapse := ranking.standings[name].collapse:
-            found.append(f"{title(name)} looks better, but {symptom(collapse)}.")
-        else:
-            classical.append(title(name))
-    if classical:
-        verb = "looks" if len(classical) == 1 else "look"
-        found.append(f"{listed(classical)} {verb} better, but under a weaker audit.")
-    return found
+    return [
+        f"{title(name)} looks better, but {why_unranked(ranking.standings[name])}."
+        for name in pick.passed_over
+    ]
 
 
 def performance(study: Study, epsilon: float) -> str:
@@ -125,16 +118,16 @@ def robustness(study: Study) -> str:
         return level, accuracy[level]
 
     standings = rank(study, study.recipe.attacker.epsilon).standings
-    networks = [regime for regime in study.regimes if standings[regime].is_ranked]
-    if not networks:
-        return "No network of this study tells attacks from benign flows, even on clean traffic."
-    best = max(networks, key=reach)
+    ranked = [regime for regime in study.regimes if standings[regime].is_ranked]
+    if not ranked:
+        return "No ranked detector tells attacks from benign flows, even on clean traffic."
+    best = max(ranked, key=reach)
     grid = radii(study)
     level = reach(best)[0]
     usual = reach(BASELINE)[0]
     if level <= usual:
         return (
-            "Under the audit, no working network keeps nine tenths of its clean accuracy past "
+            "Under the audit, no ranked detector keeps nine tenths of its clean accuracy past "
             f"epsilon {grid[level]:g}, which the baseline reaches too."
         )
     return (

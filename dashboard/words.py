@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 
+from core.detector import alert_columns
 from core.metrics import Estimate
 from core.models.regimes import title as title
 from core.studies.grids import TRIED_RADII
 from core.studies.results.collapse import Collapse, collapses
-from core.studies.results.scores import rows_used, unfinished, without_gradients
+from core.studies.results.ranking import Standing
+from core.studies.results.scores import rows_used, unfinished, without_proofs
 from core.studies.store import Study
 
 METRICS = {
@@ -17,6 +19,8 @@ METRICS = {
     "false_alarm_rate": "False alarms",
     "evasion_rate": "Evasion",
 }
+NO_PROOF = "no proof"
+ALERT_COLUMNS = ("No alert", "Alert")
 TERMS = {
     "epsilon": "How far an attacker may move each feature, as a share of its encoded range (an "
     "L-infinity radius). Radii compare only within one encoding. Changing it never trains "
@@ -30,8 +34,8 @@ TERMS = {
     "evasion": "Attack flows scored benign, over all attack flows. One attack taken for another "
     "still raises an alert, and is not counted.",
     "audited": "Rows that are right when clean and survive every attack of the audit: PGD with "
-    "restarts, aimed at each class, transfer, and a gradient-free search.",
-    "proven": "Rows for which bounds on the network show that no change within epsilon can "
+    "restarts, aimed at each class, transfer, and gradient-free searches; for trees, an exact one.",
+    "proven": "Rows for which bounds on the model show that no change within epsilon can "
     "alter the verdict.",
     "transfer": "The attack is made against another model, then shown to this one.",
 }
@@ -79,7 +83,8 @@ def setting(study: Study, epsilon: float) -> str:
 
 def seeds(study: Study) -> str:
     """How many seeds have results, such as "3 seeds", or "2 to 3 seeds" if regimes differ."""
-    least, most = min(study.regimes.values()), max(study.regimes.values())
+    counts = _trained_seeds(study).values()
+    least, most = min(counts), max(counts)
     return count(most, "seed") if least == most else f"{least} to {most} seeds"
 
 
@@ -89,9 +94,47 @@ def over_seeds(study: Study, intervals: bool = True) -> str:
     if most == 1:
         return "One seed, so no intervals." if intervals else ""
     text = f"Means of {seeds(study)}"
-    if fewer := [f"{title(name)} has {n}" for name, n in study.regimes.items() if n < most]:
+    if fewer := [f"{title(name)} has {n}" for name, n in _trained_seeds(study).items() if n < most]:
         text += f" ({listed(fewer)})"
-    return f"{text}, with 95% intervals." if intervals else f"{text}."
+    text += ", with 95% intervals." if intervals else "."
+    if own := [title(name) for name in study.regimes if name in study.manifest.own_models]:
+        text += f" {listed(own)}: your own, so one model and no mean."
+    return text
+
+
+def _trained_seeds(study: Study) -> dict[str, int]:
+    return {name: n for name, n in study.regimes.items() if name not in study.manifest.own_models}
+
+
+def audited_title(study: Study, regime: str) -> str:
+    """The regime's name beside a figure from the audit."""
+    return f"{title(regime)} ({NO_PROOF})" if regime in without_proofs(study) else title(regime)
+
+
+def verdict(study: Study, regime: str, predicted: int) -> str:
+    """A predicted class in a sentence."""
+    if study.alerts_only(regime) and predicted != study.schema.benign_index:
+        return "an alert"
+    return study.schema.classes[predicted]
+
+
+def verdict_names(study: Study, regime: str) -> dict[int, str]:
+    """The classes that the regime can give, each with its heading."""
+    schema = study.schema
+    if not study.alerts_only(regime):
+        return dict(enumerate(schema.classes))
+    benign = schema.benign_index
+    [alert] = set(alert_columns(len(schema.classes), benign).tolist()) - {benign}
+    return dict(zip((benign, alert), ALERT_COLUMNS, strict=True))
+
+
+def why_unranked(standing: Standing) -> str:
+    """To follow the regime's name. Empty if it is ranked."""
+    if standing.collapse:
+        return symptom(standing.collapse)
+    if standing.clean.alerts_only:
+        return "names no attack class"
+    return f"has {NO_PROOF}" if standing.has_weak_audit else ""
 
 
 def study_warnings(study: Study) -> list[str]:
@@ -104,6 +147,8 @@ def study_warnings(study: Study) -> list[str]:
             f"This study is not finished. The figures are of the seeds trained so far: "
             f"{listed(done)}."
         )
+    for name, card in study.manifest.own_models.items():
+        found += [f"{title(name)}: {warning}" for warning in card.warnings]
     return found
 
 
@@ -144,9 +189,20 @@ def audit_note(study: Study, epsilon: float | None) -> str:
             f" Away from epsilon {trained:g} the stored audit is a quick one, and may be a little "
             "high."
         )
-    if without_gradients(study):
-        note += " Classical models get a weaker audit, so they are not ranked with the networks."
-    return note + sample_note(study, proofs=True)
+    if unproven := without_proofs(study):
+        note += f" {listed(map(title, unproven))}: {NO_PROOF}, so perhaps too high, and not ranked."
+    return note + alerts_note(study) + sample_note(study, proofs=True)
+
+
+def alerts_note(study: Study) -> str:
+    """A sentence to append on the detectors that name no attack class, if there are any."""
+    names = [title(name) for name in study.regimes if study.alerts_only(name)]
+    if not names:
+        return ""
+    return (
+        f" {listed(names)}: any alert on an attack counts as right, so accuracy and F1 do not "
+        "compare with the others'."
+    )
 
 
 def sample_note(study: Study, proofs: bool = False) -> str:

@@ -18,7 +18,7 @@ classes = study.schema.classes
 
 with controls():
     regime = regime_choice(study.regimes)
-    with st.spinner("Fitting the model"):
+    with st.spinner("Loading the model"):
         lab.detector(regime)
     chosen = inspecting.choose_flow(lab, regime)
     if chosen:
@@ -31,12 +31,13 @@ if not chosen:
 verdict = flow.verdict(regime)
 edited = ""
 if flow.source:
-    edited = f" As edited, that is; unedited it is scored {classes[flow.source.verdict(regime)]}."
+    unedited = words.verdict(study, regime, flow.source.verdict(regime))
+    edited = f" As edited, that is; unedited it is scored {unedited}."
 answer.markdown(
     md(
         f"{split.capitalize()} flow {position} is labelled {classes[flow.y]}, and "
-        f"{words.title(regime)} scores it {classes[verdict]} with probability "
-        f"{flow.probabilities(regime)[verdict]:.0%}.{edited}"
+        f"{words.title(regime)} scores it {words.verdict(study, regime, verdict)} with "
+        f"probability {flow.probabilities(regime)[verdict]:.0%}.{edited}"
     )
 )
 show(figures.verdicts_chart(flow, regime))
@@ -84,7 +85,7 @@ with tab:
         right.caption(
             "No attack altered the verdict."
             if radii.becomes is None
-            else md(f"It then becomes {classes[radii.becomes]}.")
+            else md(f"It then becomes {words.verdict(study, regime, radii.becomes)}.")
         )
     else:
         show(figures.values_table(flow))

@@ -34,7 +34,6 @@ name, tab = tabs(TABS, "view")
 
 with tab:
     if name == "confusion":
-        classes = study.schema.classes
         room = max(2, performance.side_by_side(study.schema))
         leaders = rank(study, study.recipe.attacker.epsilon).standings
         first = list(dict.fromkeys(["baseline", *leaders]))[:room]
@@ -46,7 +45,7 @@ with tab:
         show(
             performance.regime_confusions(study, regimes, view),
             help="Click a cell to inspect its flows.",
-            on_pick=lambda cell: inspect_cell(regimes[cell[0]], classes[cell[1]], classes[cell[2]]),
+            on_pick=lambda cell: inspect_cell(study, regimes[cell[0]], cell[1], cell[2]),
         )
         show(performance.regime_confusions(study, regimes, view, (condition, epsilon)), "attacked")
     elif name == "classes":

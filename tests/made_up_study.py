@@ -13,7 +13,7 @@ from core.explain.importance import Importance
 from core.explain.shapley import Shapley
 from core.files import artifacts_folder
 from core.models.model import Model
-from core.models.regimes import REGIMES
+from core.models.regimes import BLACK_BOX, FAMILIES, regime_of
 from core.models.training import History
 from core.studies import store
 from core.studies.grids import BUDGETS, EPSILONS, FALSE_POSITIVE_GRID, RECIPE_ATTACKS
@@ -49,14 +49,17 @@ class Seed:
     displacement: float = 0.5
 
 
-def made_up_study(regimes, planned_seeds=None, population=(), extra=None):
-    """`regimes` maps each name to its seeds' results, and `extra` further slots to pieces."""
+def made_up_study(regimes, planned_seeds=None, population=(), extra=None, own=None):
+    """`regimes` maps each name to its seeds' results, and `extra` further slots to pieces.
+    `own` maps the names of the user's own models to their cards."""
+    own = own or {}
     pieces = dict(extra or {})
     for regime, seeds in regimes.items():
+        family = FAMILIES[own[regime].family] if regime in own else regime_of(regime).family
         for number, seed in enumerate(seeds):
-            for kind, piece in _pieces(seed, number, REGIMES[regime].family).items():
+            for kind, piece in _pieces(seed, number, family).items():
                 pieces[f"{kind}/{regime}/{number}"] = piece
-            for kind in REGIMES[regime].adds:
+            for kind in regime_of(regime).adds:
                 pieces[kinds.ADDED_SUMMARY.slot(kind, number)] = _spread(seed)
     folder = artifacts_folder() / "made-up"
     for piece in pieces.values():
@@ -72,6 +75,7 @@ def made_up_study(regimes, planned_seeds=None, population=(), extra=None):
         regimes=tuple(regimes),
         seeds=planned_seeds or max(map(len, regimes.values())),
         versions={},
+        own_models=own,
         medians=(5.0, 50.0, 50.0, 95.0),
         finished={regime: len(seeds) for regime, seeds in regimes.items() if seeds},
         pieces={slot: piece.digest for slot, piece in pieces.items()},
@@ -85,7 +89,7 @@ def _pieces(seed, number, family):
     fallen = np.array(EPSILONS) >= seed.falls_at
     curve = np.where(fallen[:, None, None], worst, clean)
     band = Band(EPSILONS, curve)
-    if family.has_gradients:
+    if family != BLACK_BOX:
         proven = np.where(fallen, seed.proven, np.trace(clean) / clean.sum())
         band = replace(band, proven_accuracy=proven, proven_evasion=1 - proven, proof_rows=1000)
     attacked = dict.fromkeys(RECIPE_ATTACKS, _result(worst))

@@ -1,4 +1,4 @@
-"""Small random ensembles whose thresholds and rows lie on one grid, so that all cases can be tried."""
+"""Small random ensembles whose thresholds and rows lie on one grid, for brute force."""
 
 from itertools import product
 

@@ -102,7 +102,7 @@ class TreeEnsemble(Record):
             forms = attacks - benign
         return Question(
             forms @ self.mix,
-            forms @ self._offsets - shift,
+            forms @ self.offsets - shift,
             rises=not alerts,
             soft=alarm is not None and len(forms) > 1,
             slack=SLACK if alarm is None else SLACK + alarm.rounding,
@@ -112,7 +112,7 @@ class TreeEnsemble(Record):
         """Can another attack class overtake the attack class `label`? None if there is none."""
         classes = np.eye(len(self.base))
         forms = classes[self._attacks[self._attacks != label]] - classes[label]
-        return Question(forms @ self.mix, forms @ self._offsets, True) if len(forms) else None
+        return Question(forms @ self.mix, forms @ self.offsets, True) if len(forms) else None
 
     def _linear(self, rows: Inputs) -> Array:
         from core.models.tree_sums import leaf_sums
@@ -127,7 +127,7 @@ class TreeEnsemble(Record):
             sums = leaf_sums(nodes, np.ascontiguousarray(values, float), outputs)
             return np.einsum("ro,co->rc", sums, self.mix)  # BLAS would round by the row's place
 
-        return stack_blocks(block, len(given)) + self._offsets
+        return stack_blocks(block, len(given)) + self.offsets
 
     @cached_property
     def _attacks(self) -> Array:
@@ -135,8 +135,8 @@ class TreeEnsemble(Record):
         return np.flatnonzero((self.base > ABSENT) & (np.arange(len(self.base)) != self.benign))
 
     @cached_property
-    def _offsets(self) -> Array:
-        """Votes are often tied, or all 0. A trace more for earlier classes settles both."""
+    def offsets(self) -> Array:
+        """`base`. Votes are often tied, or all 0: a trace more for earlier classes settles both."""
         if self.link != "votes":
             return self.base
         return self.base + 1e-7 + 10 * SLACK * np.arange(len(self.base))[::-1]

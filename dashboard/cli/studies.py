@@ -116,10 +116,14 @@ def export(
     study: StudyName,
     regime: Regime,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the three files.")],
+    budget: Annotated[
+        float | None, Option(help="Also give the threshold for this false-alarm rate, up to 0.1.")
+    ] = None,
     model_seed: ModelSeed = 0,
 ) -> None:
-    """Write a detector as model.keras, with test.npz and encoding.json."""
-    for path in hardsight.open_study(study).export(regime, out, model_seed=model_seed):
+    """Write a detector as model.keras or trees.json, with test.npz and encoding.json."""
+    opened = hardsight.open_study(study)
+    for path in opened.export(regime, out, budget=budget, model_seed=model_seed):
         say(str(path))
 
 
@@ -158,6 +162,10 @@ def _print_study(study: dict[str, Any]) -> None:
         say(f"Audited on a sample of the test rows: {', '.join(sampled)}.")
     if sampled := [n for n, e in regimes.items() if 0 < e["certified_rows"] < e["audited_rows"]]:
         say(f"Proofs estimated from a sample: {', '.join(sampled)}.")
+    if unproven := [name for name, each in regimes.items() if each["certified_accuracy"] is None]:
+        say(f"No proof, so the audited figure may be too kind: {', '.join(unproven)}.")
+    if alerting := [name for name, each in regimes.items() if each["alerts_only"]]:
+        say(f"Judged as alert or no alert, so not comparable: {', '.join(alerting)}.")
     say("")
     print_table(
         ("F1 of class", "support", *regimes),

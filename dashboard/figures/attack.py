@@ -25,6 +25,7 @@ def outcome_confusions(outcome: AttackOutcome) -> Chart:
         outcome.encoder.schema,
         matrices,
         VIEWS[1],
+        alerts_only=matrices if outcome.before.alerts_only else (),
     )
 
 
@@ -96,7 +97,9 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             {
                 "Test flow": int(outcome.positions[row]),
                 "Class": schema.classes[source.y[place]],
-                "Now scored": schema.classes[verdict.predicted[row]],
+                "Now scored": words.verdict(
+                    outcome.lab.study, outcome.request.regime, verdict.predicted[row]
+                ),
                 "Changed": len(changed),
                 "Cheapest evasion" if outcome.shaped else "Largest changes": "; ".join(told),
             }

@@ -153,7 +153,11 @@ class Panels:
     def figure(
         self, row_height: int, x: dict | Sequence[dict], y: dict, foot: int = 50, **layout: Any
     ) -> go.Figure:
-        """`foot` is the room that the x labels need."""
+        """`foot` is the room that the x labels need. They are left out where the panel below has
+        the same."""
+        axes = [x] * len(self.titles) if isinstance(x, dict) else list(x)
+        labels_all = any(a != b for a, b in zip(axes, axes[self.columns :], strict=False))
+        gap = 32 + foot if labels_all else 32
         entries = [trace["name"] for trace in self.traces if trace.get("showlegend")]
         widest = 60 + 7 * max(
             map(len, entries), default=0
@@ -164,8 +168,8 @@ class Panels:
             refs = self.refs(panel)
             hidden = {"showticklabels": False, "title": None}
             is_last = panel + self.columns >= len(self.titles)
-            own_x = x if isinstance(x, dict) else x[panel]
-            layout[f"xaxis{refs['xaxis'][1:]}"] = own_x if is_last else own_x | hidden
+            own_x = axes[panel]
+            layout[f"xaxis{refs['xaxis'][1:]}"] = own_x if is_last or labels_all else own_x | hidden
             layout[f"yaxis{refs['yaxis'][1:]}"] = y | hidden if panel % self.columns else y
             place = {
                 "xref": f"{refs['xaxis']} domain",
@@ -180,8 +184,8 @@ class Panels:
         grid = {"rows": self.rows, "columns": self.columns, "pattern": "independent"}
         return figure(
             self.traces,
-            head + foot + self.rows * (row_height + 32) - 32,
-            grid=grid | {"xgap": self.gap, "ygap": 32 / (row_height + 32)},
+            head + foot + self.rows * (row_height + gap) - gap,
+            grid=grid | {"xgap": self.gap, "ygap": gap / (row_height + gap)},
             annotations=notes,
             margin={"l": 8, "r": 12, "t": head, "b": 8},
             **{"showlegend": head > 30, **layout},
@@ -227,7 +231,7 @@ def bars(
     estimates = [v if isinstance(v, Estimate) else Estimate(float(v), np.nan) for v in values]
     means, margins = np.array([[e.mean, e.margin] for e in estimates]).reshape(-1, 2).T
     places = np.arange(len(values)) + trace.pop("shift", 0.0)
-    ends = np.maximum(means + np.nan_to_num(margins), 0)
+    ends = np.fmax(means + np.nan_to_num(margins), 0)
     common = {"y": places, "showlegend": False, "hoverinfo": "skip", "cliponaxis": False}
     errors = {"array": margins, "thickness": 1.2, "width": 2, "color": "#7A8591"}
     marker = colour if isinstance(colour, dict) else {"color": colour}

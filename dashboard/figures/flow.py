@@ -26,19 +26,23 @@ _STEPS = 9
 def verdicts_chart(flow: Flow, chosen: str) -> Chart:
     study = flow.lab.study
     classes = study.schema.classes
-    regimes = [*map(words.title, flow.lab.at_hand(chosen))]
-    found = np.array([flow.probabilities(regime) for regime in flow.lab.at_hand(chosen)]).T
-    text = [
-        [
-            f"<b>{p:.0%}</b>" if p == top else f"{p:.0%}" if p >= 0.005 else ""
-            for p, top in zip(row, found.max(0), strict=True)
-        ]
-        for row in found
-    ]
-    hover = [
-        [f"{regime}: {name} {p:.2%}" for regime, p in zip(regimes, row, strict=True)]
-        for name, row in zip(classes, found, strict=True)
-    ]
+    shown = flow.lab.at_hand(chosen)
+    regimes = [*map(words.title, shown)]
+    if any(map(study.alerts_only, shown)):
+        classes = (*classes, "Any attack")
+    found = np.full((len(classes), len(shown)), np.nan)
+    text = [[""] * len(shown) for _ in classes]
+    hover = [[""] * len(shown) for _ in classes]
+    for column, regime in enumerate(shown):
+        probabilities = flow.probabilities(regime)
+        verdict = flow.verdict(regime)
+        for index in words.verdict_names(study, regime):
+            is_alert = study.alerts_only(regime) and index != study.schema.benign_index
+            row = -1 if is_alert else index
+            p = found[row, column] = probabilities[index]
+            usual = f"{p:.0%}" if p >= 0.005 else ""
+            text[row][column] = f"<b>{p:.0%}</b>" if index == verdict else usual
+            hover[row][column] = f"{regimes[column]}: {classes[row]} {p:.2%}"
     names = [f"{name} (label)" if index == flow.y else name for index, name in enumerate(classes)]
     drawn = figure(
         cells(found, text, hover),
@@ -47,21 +51,16 @@ def verdicts_chart(flow: Flow, chosen: str) -> Chart:
         yaxis=named_axis(names, down=True),
     )
     table = pd.DataFrame({"Class": classes, **dict(zip(regimes, found.T, strict=True))})
-    return Chart(
-        "Each regime's verdict",
-        "A classical model is shown while it is chosen above."
-        if len(regimes) < len(study.regimes)
-        else "",
-        table,
-        drawn,
-    )
+    absent = [words.title(regime) for regime in study.regimes if regime not in shown]
+    caption = f"{words.listed(absent)}: shown only while chosen above." if absent else ""
+    return Chart("Each regime's verdict", caption, table, drawn)
 
 
 def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
     study = flow.lab.study
     found = flow.attribution(regime, method)
     features = study.encoder.features
-    verdict = study.schema.classes[flow.verdict(regime)]
+    verdict = words.verdict(study, regime, flow.verdict(regime))
     order = np.argsort(-np.abs(found.values), kind="stable")
     values = [*found.values[order[:_STEPS]], found.values[order[_STEPS:]].sum()]
     names = [f"{features[i]} = {words.amount(flow.value(features[i]))}" for i in order[:_STEPS]]
@@ -144,11 +143,11 @@ def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
         "mode": "markers" if feature.kind == "categorical" else "lines",
         "hovertemplate": "%{y:.1%}",
     }
+    verdicts = words.verdict_names(study, regime)
+    colours = class_colours(study.schema)
     traces = [
-        line(places, each, label, colour, **style)
-        for each, label, colour in zip(
-            probabilities.T, study.schema.classes, class_colours(study.schema), strict=True
-        )
+        line(places, probabilities[:, index], label, colours[index], **style)
+        for index, label in verdicts.items()
     ]
     traces.append(
         line(
@@ -160,7 +159,7 @@ def profile_chart(flow: Flow, regime: str, name: str) -> Chart:
             hoverinfo="skip",
         )
     )
-    table = pd.DataFrame(probabilities, columns=[f"P({each})" for each in study.schema.classes])
+    table = pd.DataFrame({f"P({label})": probabilities[:, i] for i, label in verdicts.items()})
     table.insert(0, "Value", shown)
     caption = "Features that derive from it follow; all others stay."
     if feature.about:
@@ -193,8 +192,6 @@ def values_table(flow: Flow) -> Chart:
 
 def counterfactual_sentence(flow: Flow, regime: str) -> str:
     study = flow.lab.study
-    if not flow.has_gradients(regime):
-        return "The search for a counterfactual needs gradients, which this model has not."
     found = flow.nearest_change(regime)
     if found is None:
         return (
@@ -212,7 +209,7 @@ def counterfactual_sentence(flow: Flow, regime: str) -> str:
     also = f" ({words.count(followers, 'derived feature')} would follow)" if followers else ""
     return (
         f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as "
-        f"{study.schema.classes[changed.verdict(regime)]}."
+        f"{words.verdict(study, regime, changed.verdict(regime))}."
     )
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.metrics import Estimate, differences
+from core.metrics import Estimate
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.results.ranking import Ranking, Standing
+from core.studies.results.ranking import Ranking
 from dashboard import words
 from dashboard.figures.base import (
     Chart,
@@ -32,6 +32,7 @@ class Measure:
     values: Callable[[str], Array | None]
     spec: str = ".1%"
     top: float | None = 1.0  # of the axis; None fits it to the values
+    absent: str = ""  # is written where a regime has no value
 
 
 def by_regime(
@@ -46,7 +47,9 @@ def by_regime(
         values = [
             Estimate(np.nan, np.nan) if v is None or not len(v) else Estimate.of(v) for v in found
         ]
-        texts = ["" if np.isnan(v.mean) else format(v.mean, measure.spec) for v in values]
+        texts = [
+            measure.absent if np.isnan(v.mean) else format(v.mean, measure.spec) for v in values
+        ]
         panels.add(panel, *bars(values, texts, [colour_of(regime) for regime in regimes]))
         means, margins = np.nan_to_num([[v.mean, v.margin] for v in values]).T
         low = min(0.0, (means - margins).min()) if measure.top is None else min(0.0, means.min())
@@ -69,7 +72,7 @@ def clean_chart(ranking: Ranking) -> Chart:
     scores = {regime: ranking.standings[regime].clean for regime in study.regimes}
     caption = (
         f"{sum(study.manifest.class_counts['test']):,} test flows. {words.over_seeds(study)}"
-        f"{_weighting(ranking)}"
+        f"{words.alerts_note(study)}{_weighting(ranking)}"
     )
 
     def measure(metric: str) -> Measure:
@@ -90,7 +93,7 @@ def attacked_chart(ranking: Ranking) -> Chart:
         list(ranking.study.regimes),
         [
             Measure("Audited accuracy", lambda regime: of[regime].worst.accuracy),
-            Measure("Proven accuracy", lambda regime: of[regime].proven),
+            Measure("Proven accuracy", lambda regime: of[regime].proven, absent=words.NO_PROOF),
             Measure("Evasion, clean", lambda regime: of[regime].clean.evasion_rate),
             Measure("Evasion, attacked", lambda regime: of[regime].worst.evasion_rate),
         ],
@@ -113,9 +116,9 @@ def ranking_table(ranking: Ranking) -> Chart:
     ]
     if not all(each.is_ranked for each in ranking.standings.values()):
         for row, each in zip(rows, ranking.standings.values(), strict=True):
-            row["Not ranked, since it"] = _why_unranked(each)
+            row["Not ranked, since it"] = words.why_unranked(each)
     decimals = dict.fromkeys(("Overall", "Clean macro-F1"), words.decimal)
-    shown = readable(rows, words.percent, **decimals).fillna("no proof")
+    shown = readable(rows, words.percent, **decimals).fillna(words.NO_PROOF)
     caption = (
         "Overall is the geometric mean of clean macro-F1, audited accuracy and 1 − false alarms, "
         f"at {_audit_setting(ranking)}"
@@ -129,14 +132,17 @@ def differences_chart(ranking: Ranking) -> Chart:
 
     def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
         def values(regime: str) -> Array:
-            own, base = (getattr(getattr(of[r], side), metric) for r in (regime, BASELINE))
-            return differences(own, base)
+            both = {r: getattr(getattr(of[r], side), metric) for r in (regime, BASELINE)}
+            return ranking.differences(both, regime, BASELINE)
 
         return Measure(name, values, spec, None)
 
+    pairing = "Paired by seed"
+    if study.manifest.own_models:
+        pairing += "; your own models are set against each of the baseline's seeds"
     return by_regime(
         "Difference from the baseline",
-        "Paired by seed. A difference whose interval crosses zero is inconclusive. "
+        f"{pairing}. A difference whose interval crosses zero is inconclusive. "
         f"{words.over_seeds(study)} Audited at {_audit_setting(ranking)}",
         [regime for regime in study.regimes if regime != BASELINE],
         [
@@ -160,9 +166,3 @@ def _weighting(ranking: Ranking) -> str:
     if not ranking.reweighted:
         return ""
     return " Approximate: reweighted to the class shares of Al-Essa et al."
-
-
-def _why_unranked(standing: Standing) -> str:
-    if standing.collapse:
-        return words.symptom(standing.collapse)
-    return "gets a weaker audit" if standing.has_weak_audit else ""

@@ -1,6 +1,6 @@
 """Charts of what each regime gets right and wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -54,12 +54,24 @@ def confusion_chart(
     matrices: dict[str, Array],
     view: str = VIEWS[0],
     baseline: Array | None = None,
+    alerts_only: Collection[str] = (),
 ) -> Chart:
-    """Confusion counts side by side. Differences are from the `baseline` counts."""
+    """Confusion counts side by side. Differences are from the `baseline` counts. The matrices
+    named in `alerts_only` get two columns."""
     classes = schema.classes
     panels = Panels(list(matrices), side_by_side(schema), gap=0.05)
     rows = []
-    for panel, (name, counts) in enumerate(matrices.items()):
+    axes = []
+    slanted = len(classes) > 6 or max(map(len, classes)) > 7
+    for panel, (name, by_class) in enumerate(matrices.items()):
+        columns: Sequence[str] = classes
+        column_of = np.eye(len(classes), dtype=int)  # (classes, columns)
+        if name in alerts_only:
+            columns = words.ALERT_COLUMNS
+            is_benign = column_of[schema.benign_index]
+            column_of = np.column_stack([is_benign, 1 - is_benign])
+        axes.append(named_axis(columns, "Scored as", tickangle=-35 if slanted else 0))
+        counts = by_class @ column_of
         shares = _row_shares(counts)
         shade = shares
         scale = RISING
@@ -71,31 +83,29 @@ def confusion_chart(
         if view == VIEWS[1]:
             text = [[f"{n:,.0f}" if n >= 0.5 else "" for n in row] for row in counts]
         elif view == VIEWS[2] and baseline is not None:
-            change = shares - _row_shares(baseline)
+            change = shares - _row_shares(baseline @ column_of)
             text = [[f"{100 * d:+.0f}" if abs(d) >= 0.005 else "" for d in row] for row in change]
             # Blue is better: more on the diagonal, or less off it.
-            shade = 2 * change * (2 * np.eye(len(classes)) - 1)
+            shade = 2 * change * (2 * column_of - 1)
             scale = DIVERGING
             lowest = -1.0
         hover = [
             [
                 f"{true} scored as {scored}: {counts[i, j]:,.0f} flows, {shares[i, j]:.1%}"
-                for j, scored in enumerate(classes)
+                for j, scored in enumerate(columns)
             ]
             for i, true in enumerate(classes)
         ]
         if len(classes) > _MOST_LABELLED:
-            text = [[""] * len(classes)] * len(classes)
+            text = [[""] * len(columns)] * len(classes)
         panels.add(panel, *cells(shade, text, hover, scale, lowest, panel))
         rows += [
-            (name, classes[i], classes[j], counts[i, j], shares[i, j])
+            (name, classes[i], columns[j], counts[i, j], shares[i, j])
             for i, j in np.ndindex(counts.shape)
         ]
-    slanted = len(classes) > 6 or max(map(len, classes)) > 7
-    x = named_axis(classes, "Scored as", tickangle=-35 if slanted else 0)
     drawn = panels.figure(
         max(170, 27 * len(classes)),
-        x,
+        axes,
         named_axis(classes, "True class", down=True),
         foot=100 if slanted else 50,
     )
@@ -126,6 +136,7 @@ def regime_confusions(
         {words.title(regime): counts(regime) for regime in regimes},
         view,
         counts(BASELINE),
+        [words.title(regime) for regime in regimes if study.alerts_only(regime)],
     )
 
 
@@ -215,6 +226,8 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
         f"Each class against the rest, from probabilities. Attacks are {how}, at the training "
         f"radius ({words.setting(study, attacker.epsilon)}); DeepFool has no radius."
     )
+    if study.alerts_only(regime):
+        caption += " It names no attack class, so each is scored by the probability of an alert."
     drawn = panels.figure(
         215, rate_axis("False positives", tickvals=[0, 0.4, 0.8]), rate_axis("True positives", 1.02)
     )
@@ -249,11 +262,11 @@ def attack_name(condition: str, epsilon: float) -> str:
 
 def attack_caption(study: Study, condition: str, epsilon: float) -> str:
     what = {"worst": "The audit's worst case", "pgd": "PGD of 10 steps", "fgsm": "FGSM"}[condition]
-    note = words.sample_note(study)
+    note = words.alerts_note(study) + words.sample_note(study)
     if condition == "worst":
         note = words.audit_note(study, epsilon)
-    elif without_gradients(study):
-        note = f" Classical models get gradient attacks by transfer from the baseline.{note}"
+    elif names := [*map(words.title, without_gradients(study))]:
+        note = f" {words.listed(names)}: no gradients, so by transfer from the baseline.{note}"
     return f"{what}, {words.setting(study, epsilon)}.{note}"
 
 

@@ -45,7 +45,8 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
     places = list(range(len(grid)))
     rows = []
     panels = Panels(
-        [words.title(regime) for regime in regimes], 3 if len(regimes) in (3, 5, 6, 9) else 4
+        [words.audited_title(study, regime) for regime in regimes],
+        3 if len(regimes) in (3, 5, 6, 9) else 4,
     )
     for panel, regime in enumerate(regimes):
         scores = curve_scores(study, regime)
@@ -132,7 +133,7 @@ def trade_off_chart(ranking: Ranking) -> Chart:
             line(
                 [clean.mean],
                 [robust.mean],
-                name,
+                words.audited_title(study, each.regime),
                 colour_of(each.regime),
                 mode="markers",
                 marker={"size": 15},
@@ -204,6 +205,7 @@ def transfer_chart(study: Study, measure: str) -> Chart:
         "has no radius. "
         "Transfer flatters a model, and so can any single attack: the audit is the figure to trust."
     )
+    caption += words.alerts_note(study)
     if study.recipe.attacker.own_labels:
         caption += (
             " As in the paper, these attacks take the model's verdicts for labels, so they can "

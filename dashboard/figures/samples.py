@@ -121,6 +121,8 @@ def rows_table(study: Study) -> Chart:
     classes = [*study.schema.classes, "Total"]
     counts = {}
     for regime in study.regimes:
+        if regime in study.manifest.own_models:
+            continue
         each = training_counts(study, regime).mean(0)
         counts[words.title(regime)] = np.rint([*each, each.sum()]).astype(int)
     table = pd.DataFrame({"Class": classes, **counts})

@@ -8,6 +8,8 @@ from core.errors import HardsightError
 from core.studies.live.flow import FILTERS, Flow, flow_at, matching_flows
 from core.studies.live.lab import Lab
 from core.studies.live.outcome import AttackOutcome
+from core.studies.store import Study
+from dashboard import words
 from dashboard.widgets import view
 from dashboard.widgets.history import open_page
 from dashboard.widgets.page import choice, counter, md, warn
@@ -17,8 +19,10 @@ _NO_EDITS = dict.fromkeys(("edited", "set", "to"))
 _REFUSAL = "_refused_edit"
 
 
-def inspect_cell(regime: str, true: str, scored: str) -> None:
-    _open({"regime": regime, "among": "cell", "true": true, "scored": scored})
+def inspect_cell(study: Study, regime: str, row: int, column: int) -> None:
+    classes = study.schema.classes
+    scored = classes[list(words.verdict_names(study, regime))[column]]
+    _open({"regime": regime, "among": "cell", "true": classes[row], "scored": scored})
 
 
 def inspect_training_flow(position: int) -> None:
@@ -41,7 +45,8 @@ def choose_flow(lab: Lab, regime: str) -> tuple[str, int] | None:
         classes = lab.study.schema.classes
         names = {name: name for name in classes}
         true = choice("True class", names, "true", width=170)
-        scored = choice("Scored as", names, "scored", width=170)
+        verdicts = {classes[i]: name for i, name in words.verdict_names(lab.study, regime).items()}
+        scored = choice("Scored as", verdicts, "scored", width=170)
         positions = matching_flows(lab, regime, (classes.index(true), classes.index(scored)))
     else:
         positions = matching_flows(lab, regime, among)

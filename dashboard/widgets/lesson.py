@@ -73,7 +73,7 @@ def boundary(lab: Lab) -> Step:
         for p in evading_flows(lab, epsilon)[:_FLOWS]
     }
     flow = flow_at(lab, "test", choice("Flow", names, f"{PREFIX}flow", width=280))
-    regimes = lab.at_hand()[:9]
+    regimes = [name for name in lab.at_hand() if not study.alerts_only(name)][:9]
     plane = plane_through(flow, regimes, epsilon)
     hold = [title(regime) for regime in regimes if plane.verdict_at_end(regime) == flow.y]
     text = (

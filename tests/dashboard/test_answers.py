@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 from core.studies.pieces.working_radius import WorkingRadius
 from core.studies.results.ranking import rank
 from core.studies.results.scores import first_seed
+from core.studies.store import OwnModelCard
 from dashboard import answers, words
 from dashboard.downloads import to_latex
 from dashboard.figures import explanations, overview, performance, robustness, samples, threats
@@ -103,12 +104,41 @@ def test_a_guarantee_is_not_dropped_for_costing_clean_accuracy():
     assert answers.overview(ranking).startswith("Certified leads, with 74.0%")
 
 
-def test_the_headline_and_the_card_set_classical_models_apart_alike():
+def test_trees_are_ranked_and_only_a_detector_with_no_proof_stands_apart():
     broken, tree = Seed((20, 10), (800, 200)), Seed((20, 10), (650, 159))
     ranking = rank(made_up_study({"baseline": [broken], "decision-tree": [tree]}), 0.1)
-    apart = "Decision tree looks better, but under a weaker audit."
+    assert cards(ranking)["Best under attack"] == ("Decision tree", "19.1% audited.")
+    own = {"box": OwnModelCard("black box")}
+    study = made_up_study({"baseline": [broken], "box": [tree]}, own=own)
+    ranking = rank(study, 0.1)
+    apart = "box looks better, but has no proof."
     assert "the best keeps 0.0%" in answers.overview(ranking) and apart in answers.overview(ranking)
     assert cards(ranking)["Best under attack"] == ("None", f"At best 0.0% audited. {apart}")
+    assert drawn_texts(overview.attacked_chart(ranking))[1] == ["0.0%", "no proof"]
+    titles = robustness.band_chart(study, "accuracy", 0.1).figure.layout.annotations
+    assert [each.text for each in titles] == ["<b>Baseline</b>", "<b>box (no proof)</b>"]
+
+
+def test_a_detector_that_only_alerts_can_win_only_on_false_alarms():
+    own = {"mine": OwnModelCard("trees", alerts_only=True, warnings=("It saw the test rows.",))}
+    study = made_up_study({"baseline": [STURDY], "mine": [Seed((1, 1), (2, 2), 0.99)]}, own=own)
+    *others, quiet = cards(rank(study, 0.1)).values()
+    assert quiet[0] == "mine"
+    for regime, text in others:
+        assert regime == "Baseline" and "mine looks better, but names no attack class" in text
+    assert words.study_warnings(study) == ["mine: It saw the test rows."]
+
+
+def test_an_own_model_is_set_against_every_seed():
+    seeds = [Seed((40, 30), (80, missed), 0.5) for missed in (40, 70, 100)]
+    own = {"mine": OwnModelCard("trees")}
+    study = made_up_study({"baseline": seeds, "mine": [Seed((40, 30), (80, 60), 0.5)]}, own=own)
+    ranking = rank(study, 0.1)
+    assert drawn_texts(overview.differences_chart(ranking))[3] == ["+1.0%"]
+    assert ranking.picks["robust"].ties == ("baseline",)
+    assert words.over_seeds(study).startswith(
+        "Means of 3 seeds, with 95% intervals. mine: your own"
+    )
 
 
 def test_ties_allow_for_how_many_regimes_there_are():
@@ -223,8 +253,9 @@ def any_seed(draw):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(any_seed(), min_size=4, max_size=4))
 def test_no_card_is_beaten_in_its_chart_without_saying_why(seeds):
-    names = ("baseline", "hardened", "certified", "linear-svm")
-    ranking = rank(made_up_study({n: [s] for n, s in zip(names, seeds, strict=True)}), 0.1)
+    names = ("baseline", "certified", "boosted", "box")
+    regimes = {name: [seed] for name, seed in zip(names, seeds, strict=True)}
+    ranking = rank(made_up_study(regimes, own={"box": OwnModelCard("black box")}), 0.1)
     shown, attacked = cards(ranking), overview.attacked_chart(ranking)
     for label, values in (
         ("Best on clean traffic", column(overview.clean_chart(ranking), "Macro-F1")),

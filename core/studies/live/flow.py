@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from core.attacks.counterfactuals import Counterfactuals, find_counterfactuals
+from core.attacks.nearest import find_nearest
 from core.attacks.threats import Threat
 from core.audit.radius import Radii, flip_radii
 from core.data.encoding import Rows
@@ -31,12 +31,16 @@ def matching_flows(lab: Lab, regime: str, wanted: str | tuple[int, int]) -> Arra
     y = lab.test.y
     predicted = lab.verdicts(regime)
     benign = lab.study.schema.benign_index
+
+    def agrees(verdicts: Array | int, source: str = regime) -> Array:
+        if lab.study.alerts_only(regime) or lab.study.alerts_only(source):
+            return (predicted == benign) == (verdicts == benign)
+        return predicted == verdicts
+
     if isinstance(wanted, tuple):
-        return np.flatnonzero((y == wanted[0]) & (predicted == wanted[1]))
+        return np.flatnonzero((y == wanted[0]) & agrees(wanted[1]))
     if wanted == "disagree":
-        return np.flatnonzero(
-            np.any([lab.verdicts(name) != predicted for name in lab.at_hand()], 0)
-        )
+        return np.flatnonzero(~np.all([agrees(lab.verdicts(r), r) for r in lab.at_hand()], 0))
     masks = {
         "missed": (y != benign) & (predicted == benign),
         "false": (y == benign) & (predicted != benign),
@@ -115,7 +119,7 @@ class Flow:
         return self.lab.detector(regime).probabilities(self.rows)[0]
 
     def verdict(self, regime: str) -> int:
-        return int(self.probabilities(regime).argmax())
+        return int(self.lab.detector(regime).scores(self.rows).argmax())
 
     def attribution(self, regime: str, method: str) -> local.Attribution:
         """By "shap" or "break-down", for the class that the regime gives the flow."""
@@ -132,19 +136,17 @@ class Flow:
         return values, self.lab.detector(regime).probabilities(rows)
 
     def counterfactual(self, regime: str) -> Counterfactuals:
-        """The nearest valid flow with another verdict, for a regime that `has_gradients`."""
-        study = self.lab.study
-        model = cast(Differentiable, self.lab.detector(regime))
-        return find_counterfactuals(
-            model, study.encoder, self.rows, study.recipe.counterfactual_limit
-        )
-
-    def has_gradients(self, regime: str) -> bool:
-        return isinstance(self.lab.detector(regime), Differentiable)
+        """The nearest valid flow that was found with another verdict."""
+        encoder = self.lab.study.encoder
+        limit = self.lab.study.recipe.counterfactual_limit
+        model = self.lab.detector(regime)
+        if isinstance(model, Differentiable):
+            return find_counterfactuals(model, encoder, self.rows, limit)
+        return find_nearest(model, encoder, self.rows, limit)
 
     def nearest_change(self, regime: str) -> tuple[dict[str, float], "Flow"] | None:
         """The counterfactual as values to type in, and the flow that they make. They have the
-        fewest digits that still give its verdict. It needs gradients."""
+        fewest digits that still give its verdict."""
         found = self.counterfactual(regime)
         if not found.found[0]:
             return None

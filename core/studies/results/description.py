@@ -74,6 +74,7 @@ def _describe_regime(study: Study, regime: str) -> dict[str, Any]:
     f1 = clean_scores(study, regime).f1.mean(0)
     return {
         "seeds": seeds,
+        "alerts_only": study.alerts_only(regime),
         **{name: float(known[name].mean()) if name in known else None for name in values},
         "audited_rows": audited_rows,
         "certified_rows": certified_rows,

@@ -1,13 +1,13 @@
 """Which regime to use. The headline, the cards, the table and the report all read one `Ranking`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from core.metrics import Estimate, Scores, differences, margin_of_error, share
-from core.models.regimes import BASELINE, regime_of
+from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.results.collapse import Collapse, collapses
 from core.studies.results.scores import attacked_scores, clean_scores, proven, radii
@@ -28,13 +28,14 @@ class Standing:
 
     @property
     def has_weak_audit(self) -> bool:
-        return not regime_of(self.regime).family.has_gradients
+        """With no proof, nothing says how much its attacks have missed."""
+        return self.proven is None
 
     @property
     def is_ranked(self) -> bool:
-        """Whether its figures under attack can be trusted: the audit is weaker without gradients,
-        and a collapsed detector has no verdict to change."""
-        return not self.has_weak_audit and self.collapse is None
+        """Whether its figures under attack can be trusted and compared. A collapsed detector has
+        no verdict to change, and one that only alerts cannot mistake one attack for another."""
+        return not (self.has_weak_audit or self.clean.alerts_only or self.collapse)
 
     @property
     def overall(self) -> Array:
@@ -73,13 +74,20 @@ class Ranking:
         """The best regime for each aim, or None where no regime can be advised."""
         ranked = [name for name, each in self.standings.items() if each.is_ranked]
         working = [name for name, each in self.standings.items() if each.collapse is None]
+        naming = [name for name in working if not self.standings[name].clean.alerts_only]
         return {
             "overall": self._pick(lambda each: each.overall, ranked),
-            "clean": self._pick(lambda each: each.clean.macro_f1, working),
+            "clean": self._pick(lambda each: each.clean.macro_f1, naming),
             "robust": self._pick(lambda each: each.worst.accuracy, ranked),
             "proven": self._pick(lambda each: each.proven, ranked),
             "quiet": self._pick(lambda each: each.clean.false_alarm_rate, working, sign=-1),
         }
+
+    def differences(self, values: Mapping[str, Array], first: str, second: str) -> Array:
+        """`first - second`, seed by seed. A user's own model is set against every seed."""
+        if self.study.manifest.own_models.keys() & {first, second}:
+            return values[first] - values[second]
+        return differences(values[first], values[second])
 
     def _pick(
         self, measure: Callable[[Standing], Array | None], trusted: list[str], sign: int = 1
@@ -92,10 +100,11 @@ class Ranking:
             return None
         best = max(candidates, key=lambda name: values[name].mean())
         rivals = [name for name in candidates if name != best]
+        leads = {name: self.differences(values, best, name) for name in rivals}
         return Pick(
             best,
             Estimate.of(sign * values[best]),
-            ties=tuple(name for name in rivals if _tied(values[best], values[name], len(rivals))),
+            ties=tuple(name for name in rivals if _tied(leads[name], len(rivals))),
             passed_over=tuple(name for name in values if values[name].mean() > values[best].mean()),
         )
 
@@ -119,7 +128,7 @@ def rank(study: Study, epsilon: float, reweight: bool = False) -> Ranking:
     found.sort(
         key=lambda each: (
             each.collapse is not None,
-            each.has_weak_audit,
+            not each.is_ranked,
             -each.overall.mean(),
             -each.clean.macro_f1.mean(),
         )
@@ -127,8 +136,7 @@ def rank(study: Study, epsilon: float, reweight: bool = False) -> Ranking:
     return Ranking(study, epsilon, {each.regime: each for each in found}, reweight)
 
 
-def _tied(best: Array, rival: Array, comparisons: int) -> bool:
-    leads = differences(best, rival)
+def _tied(leads: Array, comparisons: int) -> bool:
     return bool(leads.mean() <= np.nan_to_num(margin_of_error(leads, comparisons)))
 
 

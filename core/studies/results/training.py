@@ -4,7 +4,7 @@ import numpy as np
 
 from core.explain.projection import Projection
 from core.metrics import share
-from core.models.regimes import ADDITIONS, regime_of
+from core.models.regimes import ADDITIONS, NETWORK, regime_of
 from core.models.training import History
 from core.models.tuning import Trial
 from core.records import Array
@@ -15,7 +15,8 @@ from core.studies.store import Study
 
 def histories(study: Study) -> dict[str, History]:
     """The first seed's losses, for each regime that is trained in epochs."""
-    models = {regime: study.read(kinds.MODEL, regime, 0) for regime in study.regimes}
+    networks = [name for name in study.regimes if study.manifest.family(name) == NETWORK]
+    models = {regime: study.read(kinds.MODEL, regime, 0) for regime in networks}
     return {regime: model.history for regime, model in models.items() if model.history}
 
 
