@@ -14,6 +14,8 @@ from core.studies.results.training import added_summaries
 from core.studies.store import Study
 from dashboard.words import decimal, listed, percent, setting, title, why_unranked
 
+DEPLOY = "What should I deploy?"
+AS_THE_PAPERS = "Which regime holds within an epsilon?"
 _MOST = 0.9  # of clean accuracy
 _NOTHING = 0.005  # accuracy, under attack or proven
 _AIMS = {
@@ -32,6 +34,13 @@ class Card:
     term: str  # in `words.TERMS`
     regime: str
     lines: tuple[str, ...]
+
+
+def about_epsilon(study: Study) -> str:
+    text = "The papers' view: every feature may move by a share of its range, in benign flows too."
+    if study.recipe.attacker.threat == "realistic":
+        return "What the sender controls may move by a share of its range, in benign flows too."
+    return f"{text} The attacked rows are not possible flows."
 
 
 def overview(ranking: Ranking) -> str:

@@ -2,6 +2,7 @@
 
 PAGES = {
     "overview": ("Overview", "leaderboard"),
+    "moves": ("Sender's moves", "route"),
     "performance": ("Performance", "grid_on"),
     "attack_lab": ("Attack lab", "bolt"),
     "robustness": ("Robustness", "shield"),

@@ -5,12 +5,13 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-from core.attacks.threats import THREATS
+from core.attacks.threats import ALL_THREATS
 from core.destinations import FileKind, head_of, open_destination
 from core.errors import HardsightError
-from core.models.regimes import regime_of
+from core.models.regimes import REGIMES, regime_of
 from core.spreadsheets import to_csv
 from core.studies.recipes import RECIPES
+from core.studies.results.decision import decide, has_decision, leads_with_decision, usual_budget
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.ranking import Ranking, rank
 from core.studies.results.scores import audit_warnings, stored_radius
@@ -21,6 +22,7 @@ from dashboard import answers, words
 from dashboard.downloads import file_stem, to_latex
 from dashboard.figures import (
     datasets,
+    decision,
     explanations,
     overview,
     performance,
@@ -39,7 +41,13 @@ def write_report(study: Study, out: Path, epsilon: float | None = None) -> None:
         file.write(html.encode())
 
 
-def report_html(study: Study, epsilon: float | None = None, reweight: bool = False) -> str:
+def report_html(
+    study: Study,
+    epsilon: float | None = None,
+    reweight: bool = False,
+    choices: tuple[float, str, int | None] | None = None,
+) -> str:
+    """`choices` are the decision's false-alarm budget, attacker and flows a day."""
     import jinja2
     from plotly.offline import get_plotlyjs
 
@@ -51,13 +59,24 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
     )
+    sections = _sections(ranking)
+    ranked = sections[0][0]
+    if has_decision(study):
+        budget, attacker, flows = choices or (usual_budget(study), study.recipe.real_attacker, None)
+        found = decide(study, budget, attacker)
+        opening = (
+            answers.DEPLOY,
+            decision.advice(found, flows),
+            [decision.decision_chart(found, flows)],
+        )
+        sections.insert(0 if leads_with_decision(study) else 1, opening)
     return template.render(
+        ranked=ranked,
         study=study,
         about=manifest.about,
         setting=words.setting(study, epsilon),
         sections=[
-            (question, answer, [*map(_block, charts)])
-            for question, answer, charts in _sections(ranking)
+            (question, answer, [*map(_block, charts)]) for question, answer, charts in sections
         ],
         caveats=words.study_warnings(study),
         cards=answers.cards(ranking),
@@ -67,7 +86,7 @@ def report_html(study: Study, epsilon: float | None = None, reweight: bool = Fal
             *(f"{words.title(r)}: {text}" for r, text in audit_warnings(study)),
         ],
         regimes={words.title(regime): regime_of(regime).about for regime in study.regimes},
-        threats={name: kind.about for name, kind in THREATS.items()},
+        threats={name: kind.about for name, kind in ALL_THREATS.items()},
         terms=words.TERMS,
         command=_command(study),
         recipe=json.dumps(asdict(study.recipe), indent=1),
@@ -99,6 +118,13 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
     ]
     if study.schema.shapeable:
         robust.append(threats.shaping_chart(study, "all", None))
+    if "monotone" in regimes:
+        robust += decision.monotone_price(study)
+    question = "Which regime should I use, and why?"
+    answer = answers.overview(ranking)
+    if leads_with_decision(study):
+        question = answers.AS_THE_PAPERS
+        answer = f"{answers.about_epsilon(study)} {answer}"
     right_and_wrong = [
         *(
             performance.regime_confusions(study, regimes, performance.VIEWS[0], attack)
@@ -117,7 +143,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         *([samples.displacement_chart(study)] if added_summaries(study) else []),
     ]
     return [
-        ("Which regime should I use, and why?", answers.overview(ranking), verdict),
+        (question, answer, verdict),
         (
             "What does each regime get right and wrong?",
             answers.performance(study, epsilon),
@@ -152,13 +178,17 @@ def _command(study: Study) -> str:
     manifest = study.manifest
     options = {
         "recipe": recipe.name,
-        "regimes": ",".join(r for r in study.regimes if r not in manifest.own_regimes),
+        "regimes": ",".join(r for r in study.regimes if r in REGIMES),
         "seeds": max(study.regimes.values()),
         "epsilon": recipe.attacker.epsilon,
         "tune": recipe.tune,
         "max-parameters": recipe.max_parameters,
     }
     usual = RECIPES[recipe.name].recipe
+    if recipe.training_attacker.threat != usual.attacker.threat:
+        options["threat"] = recipe.training_attacker.threat
+    if recipe.real_attacker != usual.real_attacker:
+        options["attacker"] = recipe.real_attacker
     if recipe.training.hidden != usual.training.hidden:
         options["layers"] = ",".join(map(str, recipe.training.hidden))
     if recipe.training.learning_rate != usual.training.learning_rate:

@@ -37,6 +37,10 @@ TERMS = {
     "restarts, aimed at each class, transfer, and gradient-free searches; for trees, an exact one.",
     "proven": "Rows for which bounds on the model show that no change within epsilon can "
     "alter the verdict.",
+    "real attacker": "A sender that changes its own traffic: it pads packets, slows down, adds "
+    "packets and sets its header fields. Its reach is every flow that those levers can make.",
+    "false-alarm budget": "The share of benign flows that may raise an alert. Each detector's "
+    "threshold is set to it on validation flows.",
     "transfer": "The attack is made against another model, then shown to this one.",
 }
 PROOF_COVERS = (

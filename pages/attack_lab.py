@@ -21,8 +21,8 @@ RATES = {
 study, epsilon = need_study(QUESTION)
 answer = header(
     QUESTION,
-    "Pick a model and an attack, set the attack epsilon in the sidebar, and run it on the test "
-    "flows.",
+    "Pick a model and a threat model, and attack the test flows. Shaping has levers; the others "
+    "take their epsilon from the sidebar.",
 )
 lab = need_rows(study)
 latest = attacking.attack_controls(lab, epsilon)

@@ -1,16 +1,25 @@
 import streamlit as st
 
+from core.studies.results.decision import has_decision, leads_with_decision
 from core.studies.results.ranking import rank
 from dashboard import answers, words
 from dashboard.figures import overview
 from dashboard.report import report_html
+from dashboard.widgets.deciding import show_decision
 from dashboard.widgets.needs import need_study
 from dashboard.widgets.page import header, link, md, show, toggle
 
 QUESTION = "Which regime should I use, and why?"
 
 study, epsilon = need_study(QUESTION)
-answer = header(QUESTION)
+decision = None
+if leads_with_decision(study):
+    decision = show_decision(study, header(answers.DEPLOY))
+    st.header(answers.AS_THE_PAPERS, anchor=False)
+    st.caption(md(answers.about_epsilon(study)))
+    answer = st.empty()
+else:
+    answer = header(QUESTION)
 reweight = bool(study.manifest.about.reference_counts) and toggle(
     "Reweight to the paper's class shares (approximate)", "reweight"
 )
@@ -28,10 +37,14 @@ if len(study.regimes) > 1:
     show(overview.differences_chart(ranking))
 show(overview.ranking_table(ranking), help=words.TERMS["audited"])
 
+if decision is None and has_decision(study):
+    st.header(answers.DEPLOY, anchor=False)
+    decision = show_decision(study, st.empty())
+
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the report",
-        lambda: report_html(study, epsilon, reweight),
+        lambda: report_html(study, epsilon, reweight, decision),
         f"{study.name}.html",
         "text/html",
         on_click="ignore",

@@ -6,7 +6,7 @@ from core.studies.results.scores import audit_warnings, known_and_unseen
 from core.studies.results.threats import impossible_flows
 from dashboard import answers, words
 from dashboard.figures import robustness, threats
-from dashboard.widgets.attacking import audit_controls
+from dashboard.widgets.auditing import audit_controls
 from dashboard.widgets.needs import need_rows, need_study
 from dashboard.widgets.page import class_choice, controls, header, show, switch, tabs, warn
 

@@ -1,6 +1,8 @@
 import streamlit as st
 
+from core.attacks.threats import ALL_THREATS, THREATS
 from core.data.catalog import list_datasets
+from core.data.shaping.levers import ATTACKERS
 from core.models.regimes import REGIMES
 from core.studies.recipes import RECIPES
 from core.studies.request import MAX_SEEDS, MAX_TRIALS, Request
@@ -39,17 +41,16 @@ with st.container(border=True):
     )
     preset = RECIPES[recipe]
     st.caption(preset.about)
-    offered = [
-        r for r in REGIMES if r != "shaped" or (about.name in known and known[about.name].shapeable)
-    ]
+    has_levers = about.name in known and known[about.name].has_levers
+    offered = [name for name, each in REGIMES.items() if has_levers or not each.needs_levers]
     tip = "  \n".join(f"**{REGIMES[r].title}**: {REGIMES[r].about}" for r in offered)
     regimes = st.pills(
         "Regimes",
         offered,
         selection_mode="multi",
-        default=preset.regimes,
+        default=[name for name in preset.regimes if name in offered],
         format_func=words.title,
-        key=f"regimes-{recipe}",
+        key=f"regimes-{recipe}-{has_levers}",
         help=tip,
         wrap=True,
     )
@@ -85,6 +86,26 @@ with st.container(border=True):
             ),
             width=140,
         )
+        threats = list(ALL_THREATS if has_levers else THREATS)
+        threat = st.selectbox(
+            "Train against",
+            threats,
+            threats.index(preset.recipe.attacker.threat),
+            format_func=str.capitalize,
+            key=f"threat-{recipe}-{has_levers}",
+            help="  \n".join(f"**{name}**: {ALL_THREATS[name].about}" for name in threats),
+            width=160,
+        )
+        attacker = None
+        if has_levers:
+            attacker = st.selectbox(
+                "Attacker",
+                list(ATTACKERS),
+                list(ATTACKERS).index(preset.recipe.real_attacker),
+                format_func=str.capitalize,
+                help="Whose levers Monotone, Shaped and the threat model Shaping allow for.",
+                width=140,
+            )
         name = st.text_input("Study name", placeholder="Automatic", width=220).strip()
     if about.name not in known:
         st.info(
@@ -102,6 +123,8 @@ with st.container(border=True):
                 round(epsilon, 6),
                 trials,
                 name=name or None,
+                threat=threat,
+                attacker=attacker,
             )
         )
 

@@ -19,7 +19,7 @@ from core.data.shaping.levers import ATTACKERS, Levers
 from core.detector import Detector
 from core.records import Array
 
-PADDED = {"all": "Every forward packet", "data": "Packets with a payload"}
+PADDED = {"all": "Any forward packet", "data": "Packets with a payload"}
 _BLOCK = 1024
 _USUAL_ROWS = 2000
 _COMMONEST = 3

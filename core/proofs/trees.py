@@ -59,7 +59,7 @@ class TreeProver:
         benign = trees.benign
         proven = np.eye(len(trees.base), dtype=bool)[labels]
         points = np.full(reach.encoded[0].shape, np.nan, np.float32)
-        deadline = time.thread_time() + self.veritas_seconds
+        deadline = time.thread_time() + _effort(reach) * self.veritas_seconds
 
         def ask(question: Question | None, index: Array) -> Array:
             """The rows of `index` for which the answer is no."""
@@ -84,6 +84,7 @@ class TreeProver:
         trees = self.trees
         nodes = trees.ensemble.nodes
         cuts = int(np.clip(_WORK / trees.cost, 100, 4000)) if self.cuts is None else self.cuts
+        cuts = int(_effort(reach) * cuts)
         points = np.full(reach.encoded[0].shape, np.nan, np.float32)
 
         def note(index: Array, answers: Array, cells: Cells) -> None:
@@ -102,3 +103,8 @@ class TreeProver:
             answers[left] = veritas_search.decide(trees.ensemble, question, cells, deadline)
             note(left, answers[left], cells)
         return answers, points
+
+
+def _effort(reach: Reach) -> float:
+    """Less for a sender's reach: most of that box is no flow, so deciding it seldom pays."""
+    return 1.0 if reach.given_raw is None else 0.1

@@ -96,8 +96,9 @@ def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
     who = "attack" if label is None else study.schema.classes[label]
     caption = (
         f"Percent of {who} flows that some padding and slow-down up to these gets scored benign. "
-        f"{PADDED[packets]} padded. The top left is clean. Features are derived; no such traffic "
-        "was sent."
+        f"Padded: {PADDED[packets].lower()}. The top left is clean. No packet is added and no "
+        f"header set, and {found.flows:,} test flows are shaped. Features are derived; no such "
+        "traffic was sent."
     )
     drawn = panels.figure(
         125,

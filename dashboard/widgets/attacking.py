@@ -7,27 +7,30 @@ import streamlit as st
 
 from core.attacks.catalog import ATTACKS
 from core.attacks.criteria import GOALS
-from core.attacks.shaping import PADDED, PADS, SLOWS
-from core.attacks.threats import THREATS
+from core.attacks.threats import ALL_THREATS, SHAPING, THREATS
+from core.data.shaping.shaper import has_levers
+from core.models.regimes import BLACK_BOX, TREES
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.attack import attack
-from core.studies.live.attack_request import ATTACK_TITLES, LABELS, SHAPING, AttackRequest
-from core.studies.live.audit import audit
+from core.studies.live.attack_request import LABELS, AttackRequest
 from core.studies.live.lab import Lab
 from core.studies.live.outcome import AttackOutcome
 from core.studies.results.scores import without_gradients
 from core.studies.store import Study
 from dashboard import words
-from dashboard.widgets.page import choice, controls, md, regime_choice, switch, toggle, warn
+from dashboard.widgets import view
+from dashboard.widgets.levers import lever_choices
+from dashboard.widgets.page import choice, controls, regime_choice, switch, toggle, warn
 
 _QUICK = ("fgsm", "pgd", "deepfool")  # these run again as soon as a control moves
-_ROWS = {"cw": 500, "jsma": 2000}  # ART's slow attacks start on a sample
+_ROWS = {"cw": 500, "jsma": 2000, "query": 2000}  # slow attacks start on a sample
 _ART_ROWS = 2000
 
 
 def threat_choice(study: Study) -> str:
-    tip = "  \n".join(f"**{name}**: {kind.about}" for name, kind in THREATS.items())
-    names = {name: name.capitalize() for name in THREATS}
+    offered = ALL_THREATS if has_levers(study.schema) else THREATS
+    tip = "  \n".join(f"**{name}**: {kind.about}" for name, kind in offered.items())
+    names = {name: name.capitalize() for name in offered}
     return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
 
 
@@ -52,24 +55,21 @@ def attack_controls(lab: Lab, epsilon: float) -> AttackOutcome | None:
 def _request(lab: Lab, epsilon: float) -> AttackRequest:
     study = lab.study
     regime = regime_choice(study.regimes, label="Model")
-    names = {
-        n: title for n, title in ATTACK_TITLES.items() if n != SHAPING or study.schema.shapeable
-    }
-    tip = "  \n".join(f"**{each.title}**: {each.about}" for each in ATTACKS.values())
-    name = choice("Attack", names, "attack", tip, "pgd", width=150)
-    most = min(len(lab.test), _ROWS.get(name, ATTACKED_ROWS))
-    if name == SHAPING:
-        pad = choice(
-            "Padding, up to", {p: f"{p} bytes" for p in PADS}, "pad", default=256, width=130
-        )
-        slow = choice(
-            "Slow-down, up to", {s: f"×{s:g}" for s in SLOWS}, "slow", default=4.0, width=130
-        )
-        return AttackRequest(
-            regime, name, rows=most, pad=pad, slow=slow, packets=choice("Padded", PADDED, "padded")
-        )
-    kind = ATTACKS[name]
+    if view.get("attack") == SHAPING:  # the threat model has one attack, so it stands for both
+        view.correct({"attack": None, "threat": SHAPING})
     threat = threat_choice(study)
+    if threat == SHAPING:
+        return AttackRequest(
+            regime, SHAPING, threat=threat, rows=ATTACKED_ROWS, levers=lever_choices(study)
+        )
+    family = study.manifest.family(regime)
+    offered = {name: each for name, each in ATTACKS.items() if name != "exact" or family == TREES}
+    tip = "  \n".join(f"**{each.title}**: {each.about}" for each in offered.values())
+    strongest = {TREES: "exact", BLACK_BOX: "query"}.get(family, "pgd")
+    titles = {name: each.title for name, each in offered.items()}
+    name = choice("Attack", titles, "attack", tip, strongest, width=150)
+    most = min(len(lab.test), _ROWS.get(name, ATTACKED_ROWS))
+    kind = ATTACKS[name]
     goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=195)
     with st.popover("More", icon=":material/tune:"):
         networks = {r: words.title(r) for r in study.regimes if r not in without_gradients(study)}
@@ -141,41 +141,3 @@ def check_with_art(lab: Lab, outcome: AttackOutcome) -> None:
         icon=":material/fact_check:",
     )
     warn([text for text in theirs.warnings if text not in outcome.warnings])
-
-
-def audit_controls(lab: Lab, epsilon: float) -> None:
-    with controls():
-        regime = regime_choice(lab.study.regimes)
-        threat = threat_choice(lab.study)
-        clicked = st.button(
-            f"Audit at epsilon {epsilon:g}", type="primary", icon=":material/shield:"
-        )
-    asked = (lab.study, regime, threat, epsilon)
-    if clicked:
-        with st.spinner("Attacking the survivors, and proving the rest", show_time=True):
-            st.session_state["_audit"] = asked, audit(lab, regime, epsilon, threat, ATTACKED_ROWS)
-    done, found = st.session_state.get("_audit", (None, None))
-    if done != asked:
-        st.caption(words.TERMS["audited"] + " It takes some seconds, and there is nothing to tune.")
-        return
-    warn(found.warnings)
-    figures = (
-        ("Audited accuracy", found.robust_accuracy, found.clean_accuracy, "audited"),
-        ("Proven accuracy", found.certified_accuracy, found.clean_accuracy, "proven"),
-        ("Worst evasion", found.evasion_rate, found.clean_evasion_rate, "evasion"),
-    )
-    for column, (label, value, clean, term) in zip(st.columns(3), figures, strict=True):
-        with column.container(border=True, gap=None):
-            st.metric(
-                label, "No proof" if value is None else words.percent(value), help=words.TERMS[term]
-            )
-            st.caption(f"{words.percent(clean)} when clean")
-    sampled = ""
-    if 0 < found.certified_rows < found.rows:
-        sampled = f" Proofs are estimated from {found.certified_rows:,} of them."
-    st.caption(
-        md(
-            f"{found.rows:,} test flows in {found.seconds:.1f} s, first seed.{sampled} False "
-            f"alarms on clean traffic: {words.percent(found.false_alarm_rate)}."
-        )
-    )

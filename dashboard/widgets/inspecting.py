@@ -31,9 +31,14 @@ def inspect_training_flow(position: int) -> None:
 
 def inspect_attacked(lab: Lab, outcome: AttackOutcome, row: int) -> None:
     position = int(outcome.positions[row])
-    flow = flow_at(lab, "test", position).with_row(outcome.verdict.raw[row])
+    inspect_changed(lab, outcome.request.regime, position, outcome.verdict.raw[row])
+
+
+def inspect_changed(lab: Lab, regime: str, position: int, raw: np.ndarray) -> None:
+    """The test flow at `position`, edited to the values `raw`."""
+    flow = flow_at(lab, "test", position).with_row(raw)
     edits = _edit_params(_flow_name(lab, "test", position), flow)
-    _open({"regime": outcome.request.regime, "among": "all", "flow": position + 1, **edits})
+    _open({"regime": regime, "among": "all", "flow": position + 1, **edits})
 
 
 def choose_flow(lab: Lab, regime: str) -> tuple[str, int] | None:

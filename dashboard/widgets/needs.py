@@ -30,7 +30,9 @@ def need_study(question: str) -> tuple[Study, float]:
     elif not jobs.show_active(name):
         if st.button("Train the recommended study", type="primary", icon=":material/play_arrow:"):
             jobs.start(Request(name, name=_free_study_name(name)))
-        st.caption("Six regimes, attacked and explained. A few minutes on two cores.")
+        st.caption(
+            "Networks and boosted trees, attacked and explained. A few minutes on two cores."
+        )
         link("train", "Choose the recipe and regimes yourself")
     st.stop()
 

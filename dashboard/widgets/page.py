@@ -159,9 +159,11 @@ def slider(
     default: T,
     help: str | None = None,
     width: Width = "stretch",
+    disabled: bool = False,
 ) -> T:
     chosen = _chosen(label, options, key, default)
-    st.select_slider(label, help=help, width=width, **_among(options, key, view.name_of(chosen)))
+    among = _among(options, key, view.name_of(chosen))
+    st.select_slider(label, help=help, width=width, disabled=disabled, **among)
     return chosen
 
 
@@ -196,6 +198,28 @@ def counter(label: str, count: int, key: str, width: Width = 150) -> int:
         label,
         min_value=1,
         step=1,
+        width=width,
+        **view.widget(key, chosen, lambda number: view.write({key: number})),
+    )
+    return chosen
+
+
+def quantity(label: str, key: str, help: str | None = None, width: Width = 190) -> int | None:
+    """A whole number above 0, or None while the field is empty."""
+    name = view.get(key)
+    if name is not None and not re.fullmatch(r"[1-9][0-9]{0,14}", name):
+        _report_missing(label, [name], ["none"])
+        view.correct({key: None})
+        name = None
+    chosen = None if name is None else int(name)
+    st.number_input(
+        label,
+        min_value=1,
+        max_value=10**14,
+        value=None,
+        step=100_000,
+        placeholder="Such as 2000000",
+        help=help,
         width=width,
         **view.widget(key, chosen, lambda number: view.write({key: number})),
     )

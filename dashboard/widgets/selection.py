@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from core.attacks.threats import SHAPING
 from core.data.catalog import list_datasets
 from core.data.dataset import About
 from core.records import DamagedError
@@ -156,7 +157,10 @@ def _labels(studies: list[Study]) -> dict[str, str]:
 def _epsilon(study: Study) -> float:
     trained = study.recipe.attacker.epsilon
     grid = {radius: f"{radius:g}" for radius in radii(study)}
-    chosen = slider("Attack epsilon", grid, "epsilon", trained, words.TERMS["epsilon"])
+    page = view.current().page
+    has_levers = page == "moves" or (page == "attack_lab" and view.get("threat") == SHAPING)
+    tip = "Shaping has levers in place of an epsilon." if has_levers else words.TERMS["epsilon"]
+    chosen = slider("Attack epsilon", grid, "epsilon", trained, tip, disabled=has_levers)
     st.caption(
         f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · "
         f"{words.seeds(study).replace(' ', '&nbsp;')}"

@@ -17,7 +17,6 @@ from core.data.importing.gathering import Gathered, gather
 from core.data.importing.labelling import row_labels
 from core.data.importing.stored import save_imported
 from core.data.roles import format_title
-from core.studies.grids import BUDGETS
 from core.studies.live.score_file import score_file
 from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
@@ -26,7 +25,8 @@ from dashboard import sharing, words
 from dashboard.figures import datasets as figures
 from dashboard.widgets import view
 from dashboard.widgets.label_form import class_choices, label_choices, upload_field
-from dashboard.widgets.page import choice, controls, md, regime_choice, show, warn
+from dashboard.widgets.levers import budget_choice
+from dashboard.widgets.page import controls, md, regime_choice, show, warn
 from dashboard.widgets.schema_editor import schema_editor
 from dashboard.widgets.selection import select
 
@@ -129,11 +129,9 @@ def import_form() -> None:
 def score_form(study: Study) -> None:
     sharing.require_owner()
     files = kept_uploads("Flows to score", "_score_files", f"With or without labels. {_FORMATS}")
-    budgets: dict[float | None, str] = {None: "None: likeliest class"}
-    budgets |= {each: f"{100 * each:g}%" for each in BUDGETS}
     with controls():
         regime = regime_choice(study.regimes)
-        budget = choice("False-alarm budget", budgets, "budget", words.TERMS["false alarms"])
+        budget = budget_choice()
         if not files:
             return
         [file] = files

@@ -85,8 +85,12 @@ def load_imported(folder: Path) -> Dataset:
     read_card(folder)
     draft = records.load(Draft, folder / _ROWS)
     draft = replace(draft, about=replace(draft.about, name=folder.name, title=folder.name))
+    return draft.dataset(read_schema(folder))
+
+
+def read_schema(folder: Path) -> Schema:
     path = folder / SCHEMA
-    return draft.dataset(records.from_plain(Schema, records.read_json(path), path))
+    return records.from_plain(Schema, records.read_json(path), path)
 
 
 def delete_dataset(name: str) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -63,6 +64,7 @@ class RankedMoves:
         return positions, move.applied(rows) if len(rows) else rows.raw
 
 
+@lru_cache(maxsize=32)
 def moves(lab: Lab, regime: str, choices: LeverChoices, budget: float | None) -> RankedMoves:
     study = lab.study
     schema = study.schema

@@ -1,6 +1,6 @@
 """The piece behind the decision: detection under each named attacker, at each budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def score_real_attacker(dataset: Dataset, encoder: Encoder, model: Model) -> Rea
     clean = np.searchsorted(thresholds, alert_scores(detector.probabilities(rows), benign))
     found = RealAttacker(len(rows), by_budget(clean), {}, {})
     if not len(rows):
-        return found
+        return replace(found, attacked=dict.fromkeys(ATTACKERS, found.clean))
     threats = [Threat(SHAPING, encoder, levers) for levers in ATTACKERS.values()]
     usual = usual_flows(encoder.schema, dataset.train)
     lowest = lowest_alert_scores(detector, threats, rows, usual, thresholds)

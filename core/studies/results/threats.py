@@ -18,6 +18,7 @@ class ShapingEvasion:
 
     pads: tuple[int, ...]
     slows: tuple[float, ...]
+    flows: int
     chosen: Array  # (pads, slows), of the chosen classes together
     by_class: Array  # (pads, slows, classes)
 
@@ -48,6 +49,7 @@ def shaping_evasion(study: Study, regime: str, packets: str, label: int | None) 
     return ShapingEvasion(
         pieces[0].pads,
         pieces[0].slows,
+        flows=int(pieces[0].support[classes].sum()),
         chosen=share(evaded[..., classes].sum(3), support[..., classes].sum(3)).mean(0),
         by_class=share(evaded, support).mean(0),
     )
