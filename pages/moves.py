@@ -38,9 +38,10 @@ def inspect(first: int, row: int, column: int) -> None:
     """A flow of the clicked cell. `first` is the place of the chart's first move."""
     names = [None, *found.clean_evasion_by_class]
     label = None if column == 0 else study.schema.classes.index(str(names[column]))
-    positions, raw = ranked.examples(ranked.moves[first + row - 1], label, 1) if row else ([], [])
-    if len(positions):
-        inspect_changed(lab, regime, int(positions[0]), raw[0])
+    if row:
+        positions, raw = ranked.examples(ranked.moves[first + row - 1], label, 1)
+        if len(positions):
+            inspect_changed(lab, regime, int(positions[0]), raw[0])
     st.toast("The move gets no further flow of that class past.")
 
 
