@@ -22,6 +22,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.trees
 
 reference: $(READY)
 	HARDSIGHT_ARTIFACTS=build/studies $(BIN)/python -m core.studies.running.reference

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from benchmarks.trees import audit, two_class_case
 from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.judge import judge
 from core.attacks.threats import Threat
@@ -157,3 +158,11 @@ def test_the_query_search_finds_what_the_exact_attack_finds():
     )
     assert 30 < exact.sum() < len(rows) and not (query & ~exact).any()
     assert query.sum() >= 0.95 * exact.sum()
+
+
+@pytest.mark.slow
+def test_attack_and_proof_meet_on_200_boosted_trees(real):
+    band = audit(two_class_case(real("nsl-kdd"))).band()
+    audited = Scores(band.worst, 0).accuracy
+    assert 0.05 < audited[1] < audited[0] - 0.05
+    assert 0 <= audited[1] - band.proven_accuracy[1] <= 0.001
