@@ -1,7 +1,7 @@
 """A trained model as a study stores it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 import filelock
@@ -13,7 +13,9 @@ from core.detector import Detector
 from core.errors import HardsightError
 from core.files import cache_folder
 from core.models.classical import fit_classical
+from core.models.monotone import Way
 from core.models.network import Network
+from core.models.own.stored import OwnModel
 from core.models.training import History
 from core.models.trees import TreeEnsemble
 from core.records import DamagedError, Record, fingerprint
@@ -27,6 +29,8 @@ class Model(Record):
     classical: str | None = None  # format 1 stored only the name of a scikit-learn model
     class_counts: tuple[int, ...] = ()  # the rows it was trained on, added ones included
     trees: TreeEnsemble | None = None
+    own: OwnModel | None = None  # one that was trained elsewhere
+    ways: dict[str, Way] = field(default_factory=dict)  # of each input of a monotone detector
 
     def detector(self, encoder: Encoder, train: Flows) -> Detector:
         """The detector, fitted on `train` if the study does not hold it."""
@@ -34,6 +38,8 @@ class Model(Record):
 
     def stored(self) -> Detector | None:
         """The detector, if it needs no fitting."""
+        if self.own is not None:
+            return self.own.detector()
         detector = self.network or self.trees
         if detector is None and self.classical is None:
             raise HardsightError(
