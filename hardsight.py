@@ -40,7 +40,7 @@ from core.studies.live.outcome import AttackResult
 from core.studies.live.tally import ScoreResult
 from core.studies.live.threats import LeverChoices
 from core.studies.request import Request
-from core.studies.results.description import describe_study, seed_scores
+from core.studies.results.description import describe_decision, describe_study, seed_scores
 from core.studies.running.runner import Progress, run_own_regime, run_study
 from core.studies.running.workers import Workers
 from core.studies.store import OwnModelCard
@@ -296,6 +296,10 @@ class Study:
             for regime in self.regimes
             for row in seed_scores(self._stored, regime, epsilon)
         )
+
+    def decision(self, budget: float | None = None, attacker: str | None = None) -> dict[str, Any]:
+        """What to deploy against the real attacker, at one of the stored false-alarm budgets."""
+        return describe_decision(self._stored, budget, attacker)
 
     def figure(self, name: str, epsilon: float | None = None) -> Figure:
         """One of the pages' charts by name, such as `attacked`, `confusion` or `bands`."""

@@ -13,7 +13,7 @@ from core.explain.local import local_shap
 from core.explain.shapley import background_of
 from core.models.objectives import Objective
 from core.models.training import Examples, Trainer
-from core.studies.live.audit import audit
+from core.studies.live.audit import AuditRequest, audit
 from core.studies.live.score_file import score_file
 
 SAMPLED = {"cw": 2048, "jsma": 4096}  # ART's own loops, too slow to run on every size
@@ -29,7 +29,7 @@ def variants(stage: str, case: Case) -> dict[str, tuple[Run, int | None]]:
     def audited(count: int) -> float:
         lab = replace(case.lab)
         vars(lab)["test"] = case.rows(count)
-        return audit(lab, "hardened").robust_accuracy
+        return audit(lab, AuditRequest("hardened")).robust_accuracy
 
     def epoch(count: int) -> Any:
         rows, hardened = case.rows(count, training=True), case.lab.study.recipe.hardened

@@ -11,7 +11,7 @@ from core.errors import HardsightError
 from core.models.regimes import REGIMES, regime_of
 from core.spreadsheets import to_csv
 from core.studies.recipes import RECIPES
-from core.studies.results.decision import decide, has_decision, leads_with_decision, usual_budget
+from core.studies.results.decision import decide, has_decision, leads_with_decision
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.ranking import Ranking, rank
 from core.studies.results.scores import audit_warnings, stored_radius
@@ -62,7 +62,7 @@ def report_html(
     sections = _sections(ranking)
     ranked = sections[0][0]
     if has_decision(study):
-        budget, attacker, flows = choices or (usual_budget(study), study.recipe.real_attacker, None)
+        budget, attacker, flows = choices or (None, None, None)
         found = decide(study, budget, attacker)
         opening = (
             answers.DEPLOY,

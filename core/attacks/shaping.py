@@ -1,6 +1,7 @@
 """The real attacker's search: turn a sender's levers until the flow passes."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import cast
 
@@ -24,6 +25,7 @@ _BLOCK = 1024
 _USUAL_ROWS = 2000
 _COMMONEST = 3
 _COMMONEST_CATEGORIES = 8
+_JUMPS = 12
 _MODELS = 3  # benign flows whose fields are copied whole
 
 
@@ -42,8 +44,15 @@ def values_to_try(schema: Schema, dial: Dial, usual: Array) -> Array:
     commonest = values[np.argsort(-counts, kind="stable")]
     if schema.features[dial.feature].kind == "categorical":
         return commonest[:_COMMONEST_CATEGORIES]
-    spread = np.quantile(seen, [0, 0.25, 0.75, 1], method="nearest")
+    spread = np.quantile(seen, [0, 0.25, 0.5, 0.75, 1], method="nearest")
     return np.array(list(dict.fromkeys([*commonest[:_COMMONEST], *spread])))
+
+
+def random_values(dial: Dial, usual: Array, count: int, random: np.random.Generator) -> Array:
+    """Amounts of every size up to a lever's most, or values that benign traffic has."""
+    if dial.feature is None:
+        return np.expm1(random.random(count) * np.log1p(dial.values[-1]))
+    return random.choice(usual[:, dial.feature], count) + 0.0
 
 
 def ladder(levers: Levers) -> list[Levers]:
@@ -133,16 +142,13 @@ class LeverSearch:
             rows = encoder.inputs(shaper.shape(settings, index))
             return criterion[index].margin(self.detector.scores(rows))
 
-        places, values = self._options(shaper.dials)
-
-        def options(_: int, index: Array) -> tuple[Array, Array]:
+        def options(turn: int, index: Array, drawn: int = 0) -> tuple[Array, Array]:
             """As they apply to each row, so that a value which changes nothing is not tried."""
+            places, values = self._options(shaper.dials, drawn, np.random.default_rng(turn))
             tried = np.empty((len(index), len(places)))
             for option, (place, value) in enumerate(zip(places, values, strict=True)):
-                neutral = shaper.neutral[index, place]
-                tried[:, option] = shaper.within_limits(
-                    place, np.where(np.isnan(value), neutral, value), index
-                )
+                wanted = np.where(np.isnan(value), shaper.neutral[index, place], value)
+                tried[:, option] = shaper.within_limits(place, wanted, index)
             return places, tried
 
         best = shaper.neutral.copy()
@@ -154,27 +160,57 @@ class LeverSearch:
             best[index[better]] = settings[better]
             record[index[better]] = margins[better]
 
+        def attempt(index: Array, settings: Array) -> None:
+            """The same settings in each row. NaN leaves a dial neutral."""
+            if len(index):
+                own = np.where(np.isnan(settings), shaper.neutral[index], settings)
+                own = shaper.clipped(own, index)
+                keep(index, own, margin(index, own))
+
+        def promising() -> Array:
+            """The rows for which three times as much again as has been gained would do."""
+            return np.flatnonzero((record <= 0) & (record + 3 * (record - clean) + self.spare > 0))
+
         if not self.only_extremes:
             keep(every, *search_coordinates(margin, every, best, options, rounds=1))
         for extreme in self._extremes(shaper.dials):
-            if len(index := np.flatnonzero(record <= 0)):
-                settings = np.where(np.isnan(extreme), shaper.neutral[index], extreme)
-                settings = shaper.clipped(settings, index)
-                keep(index, settings, margin(index, settings))
-        # Go on where twice as much again as has been gained would do.
-        index = np.flatnonzero((record <= 0) & (record + 2 * (record - clean) + self.spare > 0))
-        if len(index) and not self.only_extremes:
-            keep(index, *search_coordinates(margin, index, best[index], options, rounds=3))
+            attempt(np.flatnonzero(record <= 0), extreme)
+        if self.only_extremes:
+            return best
+        random = np.random.default_rng(0)
+        for _ in range(_JUMPS):
+            attempt(promising(), self._jump(shaper.dials, random))
+        if len(index := promising()):
+            wider = partial(options, drawn=1)
+            keep(index, *search_coordinates(margin, index, best[index], wider, rounds=3))
         return best
 
-    def _options(self, dials: tuple[Dial, ...]) -> tuple[Array, Array]:
-        """Each option's dial and value. NaN turns the dial back."""
-        options = [
-            (place, value)
-            for place, dial in enumerate(dials)
-            if self.pads_empty_packets or dial.name != "pad_empty"
-            for value in (*values_to_try(self.threat.encoder.schema, dial, self.usual), np.nan)
-        ]
+    def _jump(self, dials: tuple[Dial, ...], random: np.random.Generator) -> Array:
+        """Every lever at its most or at a random amount, and the fields of a benign flow."""
+        flow = self.usual[random.integers(len(self.usual))] + 0.0
+        settings = np.empty(len(dials))
+        for place, dial in enumerate(dials):
+            if dial.feature is not None:
+                settings[place] = flow[dial.feature]
+            elif dial.name == "pad_empty" and not self.pads_empty_packets:
+                settings[place] = np.nan
+            else:
+                [drawn] = random_values(dial, self.usual, 1, random)
+                settings[place] = random.choice([drawn, dial.values[-1], np.nan], p=[0.4, 0.4, 0.2])
+        return settings
+
+    def _options(
+        self, dials: tuple[Dial, ...], drawn: int, random: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Each option's dial and value, with some that are `drawn`. NaN turns the dial back."""
+        schema = self.threat.encoder.schema
+        options = []
+        for place, dial in enumerate(dials):
+            if dial.name == "pad_empty" and not self.pads_empty_packets:
+                continue
+            values = [*values_to_try(schema, dial, self.usual), np.nan]
+            values += random_values(dial, self.usual, drawn, random).tolist()
+            options += [(place, value) for value in values]
         return np.array([place for place, _ in options]), np.array([value for _, value in options])
 
     def _extremes(self, dials: tuple[Dial, ...]) -> list[Array]:

@@ -181,7 +181,27 @@ def _print_study(study: dict[str, Any]) -> None:
             for c, n in study["support"].items()
         ],
     )
+    if study["real_attacker"]:
+        _print_decision(study["real_attacker"])
     for warning in study["warnings"]:
         say(f"\nWarning: {warning}")
     if study["unfinished"]:
         say("Train again to resume.")
+
+
+def _print_decision(decision: dict[str, Any]) -> None:
+    columns = {
+        "clean_detection_rate": "unchanged",
+        "detection_rate": f"{decision['attacker']} attacker",
+        "certified_detection_rate": "proven",
+        "false_alarm_rate": "false alarms",
+    }
+    say("")
+    print_table(
+        ("attacks caught", *columns.values()),
+        [(name, *(rate(each[k]) for k in columns)) for name, each in decision["regimes"].items()],
+    )
+    advice = f"deploy {decision['advised']}" if decision["advised"] else "none can be advised"
+    say(f"\nAt a false-alarm budget of {100 * decision['budget']:g}%, {advice}.")
+    for warning in decision["warnings"]:
+        say(f"Warning: {warning}")

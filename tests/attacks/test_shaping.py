@@ -1,83 +1,86 @@
+"""The search of a sender's levers, on the demo, whose flows are simple enough to shape by hand."""
+
+from itertools import product
+
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from core.attacks.shaping import in_words, shape, shaping_attack
-from core.data.builtin import cicids
-from core.data.formats import cicflowmeter
+from core.attacks.shaping import ladder
 from core.data.rules.validity import Validity
-from core.data.schema import Schema
-from core.errors import HardsightError
+from core.data.shaping.levers import ATTACKERS, levers_for
 from core.studies.live.attack import attack
 from core.studies.live.attack_request import AttackRequest
 from core.studies.live.lab import open_lab
+from core.studies.live.threats import LeverChoices
 from core.studies.store import open_study
-from tests.made_up import meter, random_packets
-
-NAMES = list(meter(*random_packets(np.random.default_rng(0))))
-SCHEMA = Schema(
-    tuple(cicflowmeter.FEATURES[n] for n in NAMES),
-    ("a",),
-    "a",
-    tuple(r.name for r in cicflowmeter.RULES if r.name != "cic.no-pause"),
-    True,
-)
+from tests import identities
+from tests.made_up_sender import shaped_by_hand
 
 
-def row(packets):
-    return np.array([list(meter(*packets).values())], float)
+def shaping(lab, regime="baseline", threat="shaping", **levers):
+    request = AttackRequest(regime, "shaping", threat=threat, levers=LeverChoices(**levers))
+    return attack(lab, request)
 
 
-@given(st.integers(0, 10_000), st.integers(0, 600), st.sampled_from([1, 1.5, 2, 4]), st.booleans())
-def test_shaped_features_equal_those_of_shaped_packets(seed, pad, slow, every_packet):
-    times, payloads, forward = random_packets(np.random.default_rng(seed))
-    padded = payloads + pad * (forward & (every_packet | (payloads > 0)))
-    ours = shape(SCHEMA, row((times, payloads, forward)), pad, slow, every_packet)
-    np.testing.assert_allclose(ours, row((times * slow, padded, forward)), rtol=1e-9, atol=1e-6)
+@pytest.mark.parametrize("regime", ["baseline", "boosted"])
+def test_the_search_finds_what_a_grid_of_moves_made_by_hand_finds(demo, regime):
+    attacks = demo.test.y != 0
+    by_hand = np.zeros(attacks.sum(), bool)
+    for move in product((0, 256), (1, 4), (None, 30, 60), (None, 8000, 29000, 60000), (0, 8)):
+        rows = demo.study.encoder.inputs(shaped_by_hand(demo.test.raw[attacks], *move))
+        by_hand |= demo.detector(regime).scores(rows).argmax(1) == 0
+    found = shaping(demo, regime).verdict.predicted[attacks] == 0
+    assert by_hand.sum() >= 15
+    assert found[by_hand].mean() >= 0.95
 
 
-def test_slowing_ends_at_the_flow_limit():
-    raw = row((np.array([0, 1e7, 5e7]), np.array([0, 5, 5]), np.array([True, False, True])))
-    assert (
-        shape(SCHEMA, raw, 0, 8, True)[0, NAMES.index("Flow Duration")] == cicflowmeter.FLOW_LIMIT
-    )
+def test_a_stronger_attacker_keeps_every_success_of_a_weaker(demo):
+    passing = [shaping(demo, attacker=name).verdict.predicted == 0 for name in ATTACKERS]
+    assert (passing[0] <= passing[1]).all() and (passing[1] <= passing[2]).all()
+    assert passing[0].sum() < passing[1].sum() < passing[2].sum()
+    assert ladder(levers_for("standard", pad=64)) == [ATTACKERS["light"], levers_for(pad=64)]
 
 
-def test_other_data_cannot_be_shaped(demo):
-    with pytest.raises(HardsightError, match="CICFlowMeter"):
-        attack(demo, AttackRequest("baseline", "shaping"))
+def test_no_padding_and_no_slow_down_change_nothing(demo):
+    assert (shaping(demo, threat=None, pad=0, slow=1).verdict.raw == demo.test.raw).all()
 
 
-def test_real_flows_are_untouched_by_no_shaping_and_valid_after_any(real):
-    raw = real("cicids17-sample").test.raw
-    for every_packet in (False, True):
-        assert (shape(cicids.SCHEMA, raw, 0, 1, every_packet) == raw).all()
-        assert (
-            Validity(cicids.SCHEMA, raw)
-            .valid(shape(cicids.SCHEMA, raw, 256, 4, every_packet))
-            .all()
-        )
+@pytest.mark.parametrize("name", ["shaping", "pgd", "query"])
+def test_any_attack_under_shaping_gives_flows_that_the_levers_make(demo, name):
+    outcome = attack(demo, AttackRequest("baseline", name, threat="shaping", rows=300))
+    before, after = outcome.verdict.source.raw, outcome.verdict.raw
+    at = demo.study.schema.position
+    added = after[:, at["packets_out"]] - before[:, at["packets_out"]]
+    padding = after[:, at["bytes_out"]] - before[:, at["bytes_out"]]
+    slowed = after[:, at["duration"]] / before[:, at["duration"]]
+    assert (added >= 0).all() and (added <= 8).all()
+    assert (padding >= 0).all() and (padding <= 256 * after[:, at["packets_out"]]).all()
+    assert (slowed >= 1).all() and (slowed <= 4).all()
+    kept = [at[each] for each in ("service", "bytes_in", "recent_flows", "failed_logins")]
+    assert (after[:, kept] == before[:, kept]).all()
+    assert (after == before)[outcome.verdict.source.y == 0].all()
+    assert Validity(demo.study.schema, before).valid(after).all()
+    assert outcome.after.evasion_rate > outcome.before.evasion_rate + 0.02
 
 
-def test_training_on_shaped_flows_stops_them(real):
+def test_each_flow_says_what_was_done_to_it(demo):
+    flows = shaping(demo).flows()
+    ttl = demo.test.raw[:, demo.study.schema.position["ttl"]]
+    moved = flows[flows["ttl"] != ttl]
+    assert len(moved) > 10
+    for flow in moved.itertuples():
+        assert f"et the TTL to {flow.ttl}" in flow.move
+    assert set(flows.loc[flows["label"] == "Benign", "move"]) == {"No change"}
+
+
+@pytest.mark.slow
+def test_no_shaped_flow_of_real_data_breaks_an_identity(real):
     real("cicids17-sample")
     lab = open_lab(open_study("reference-cicids17-sample-recommended"))
-    rows, encoder = lab.test[lab.positions(4000)], lab.study.encoder
     plain, shaped = (
-        shaping_attack(lab.detector(r), encoder, rows, 256, 4) for r in ("baseline", "shaped")
+        attack(lab, AttackRequest(regime, "shaping", rows=1500))
+        for regime in ("baseline", "shaped")
     )
-    attacks = rows.y != 0
-    assert (
-        np.mean(shaped.verdict.predicted[attacks] == 0)
-        < 0.01
-        < np.mean(plain.verdict.predicted[attacks] == 0)
-    )
-    assert (plain.verdict.raw == rows.raw)[~attacks].all()
-    evaded = attacks & (plain.verdict.predicted == 0)
-    assert ((plain.pad < 256) | (plain.slow < 4))[evaded].any()  # the cheapest, not the most
-
-
-def test_shaping_in_words():
-    assert in_words(32, 2) == "32 bytes more a packet, twice as slow"
-    assert (in_words(0, 1.5), in_words(0, 1)) == ("1.5 times as slow", "no change")
+    assert shaped.after.evasion_rate < 0.02 and plain.after.evasion_rate > 0.2
+    flows = plain.verdict.source.raw, plain.verdict.raw
+    assert not identities.newly_broken(identities.cicflowmeter, lab.study.schema, *flows)

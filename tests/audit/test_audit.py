@@ -17,7 +17,7 @@ from core.metrics import Scores
 from core.models.classical import fit_classical
 from core.models.network import Network
 from core.proofs.networks import SLACK, IntervalProver
-from core.studies.live.audit import audit
+from core.studies.live.audit import AuditRequest, audit
 from tests.made_up import cube, exact_margins, margin_bounds, random_network
 
 
@@ -98,9 +98,9 @@ def test_curves_never_rise_and_proofs_never_pass_attacks(demo):
 
 
 def test_a_wide_network_is_proven_on_a_sample(demo, monkeypatch):
-    whole = audit(demo, "hardened", 0.05)
+    whole = audit(demo, AuditRequest("hardened", 0.05))
     monkeypatch.setattr(proving, "_PROOF_BUDGET", 2e9)
-    sampled = audit(demo, "hardened", 0.05)
+    sampled = audit(demo, AuditRequest("hardened", 0.05))
     assert 100 <= sampled.certified_rows < whole.certified_rows == whole.rows
     assert sampled.certified_accuracy == pytest.approx(whole.certified_accuracy, abs=0.03)
 
@@ -125,7 +125,7 @@ def test_art_does_not_beat_the_audit_on_nsl_kdd(kdd, regime):
     left = (model.logits(theirs.generate(rows.x, rows.y, mask=mask)).argmax(1) == rows.y) & (
         model.scores(rows).argmax(1) == rows.y
     )
-    assert audit(kdd, regime, rows=2000).robust_accuracy <= left.mean() + 0.001
+    assert audit(kdd, AuditRequest(regime, rows=2000)).robust_accuracy <= left.mean() + 0.001
 
 
 def test_the_search_breaks_what_hides_its_gradients():
@@ -185,4 +185,4 @@ def test_bounds_that_are_two_logits_too_kind_stop_the_audit(demo, regime, monkey
     honest = IntervalProver.margin_bounds
     monkeypatch.setattr(IntervalProver, "margin_bounds", lambda *given: honest(*given) + 2)
     with pytest.raises(UnsoundProofError, match="rows that an attack broke"):
-        audit(demo, regime, 0.1 if regime == "certified" else 0.05)
+        audit(demo, AuditRequest(regime, 0.1 if regime == "certified" else 0.05))

@@ -42,8 +42,8 @@ def answer(page):
 def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
     with dashboard() as (url, process):
         page.goto(url)
-        expect(answer(page)).to_contain_text("under the worst attack found")
-        expect(page.locator(CHART)).to_have_count(3)
+        expect(answer(page)).to_contain_text("when the sender tries to slip past it")
+        expect(page.locator(CHART)).to_have_count(4)
         expect(page.get_by_test_id("stSidebar")).to_have_css(
             "background-color", "rgb(246, 248, 250)"
         )

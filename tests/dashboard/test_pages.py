@@ -37,7 +37,8 @@ RESULTS = {
     "datasets": [{}],
 }
 LIVE = {
-    "inspector": [{"ask": ask, "among": "all"} for ask in ("why", "what-if", "nearest", "values")]
+    "inspector": [{"ask": ask, "among": "all"} for ask in ("why", "what-if", "nearest", "values")],
+    "moves": [{}, {"attacker": "unlimited", "budget": "0.05"}],
 }
 pytestmark = pytest.mark.slow
 

@@ -42,7 +42,7 @@ def test_stored_figures_hold_for_the_shipped_weights(real, name):
         wanted = replace(wanted, certified=study.recipe.certified)
     assert study.recipe == wanted
     assert study.regimes == dict.fromkeys(study.regimes, REFERENCES[name].seeds)
-    assert set(study.regimes) == REFERENCES[name].wanted_regimes
+    assert set(study.regimes) == REFERENCES[name].wanted_regimes(has_levers=True)
     for regime in study.regimes.keys() - {
         "random-forest"
     }:  # it ships no weights, and is slow to refit

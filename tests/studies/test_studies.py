@@ -10,7 +10,7 @@ from core.errors import HardsightError
 from core.records import DamagedError
 from core.studies.live.attack import attack
 from core.studies.live.attack_request import AttackRequest
-from core.studies.live.audit import audit
+from core.studies.live.audit import AuditRequest, audit
 from core.studies.live.lab import model_of, open_lab
 from core.studies.pieces import kinds
 from core.studies.pieces.additions import add_counterfactuals
@@ -173,7 +173,10 @@ def test_a_copied_study_works_elsewhere_and_refits_its_classical_models(
     shutil.move(trained.folder, tmp_path / "elsewhere" / "gift")
     monkeypatch.setenv("HARDSIGHT_ARTIFACTS", str(tmp_path / "elsewhere"))
     lab = open_lab(open_study("gift"))
-    outcome, found = attack(lab, AttackRequest("decision-tree", "pgd")), audit(lab, "decision-tree")
+    outcome, found = (
+        attack(lab, AttackRequest("decision-tree", "pgd")),
+        audit(lab, AuditRequest("decision-tree")),
+    )
     assert {path.suffix for path in lab.study.folder.rglob("*.*")} == {".json", ".npz"}
     assert outcome.before.accuracy == expected and "transferred from Baseline" in outcome.setting
     assert found.certified_accuracy is None and found.robust_accuracy <= outcome.after.accuracy
@@ -210,7 +213,7 @@ def test_stored_figures_equal_live_ones(trained):
             attack(lab, AttackRequest("pgd", name, 0.05)).after.counts
             == attacked_scores(trained, "pgd", 0.05, name).counts[0]
         ).all()
-    assert audit(lab, "pgd").robust_accuracy == pytest.approx(
+    assert audit(lab, AuditRequest("pgd")).robust_accuracy == pytest.approx(
         attacked_scores(trained, "pgd", 0.1).accuracy[0], abs=0.002
     )
 

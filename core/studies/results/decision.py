@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.data.shaping.layout import check_levers
+from core.data.shaping.levers import ATTACKERS
+from core.errors import HardsightError, choose
 from core.metrics import share
 from core.models.monotone import Way
 from core.records import Array
@@ -70,8 +73,17 @@ def usual_budget(study: Study) -> float:
     return next((b for b in BUDGETS if b >= _USUAL_BUDGET and b * quiet >= 1), BUDGETS[-1])
 
 
-def decide(study: Study, budget: float, attacker: str) -> Decision:
+def decide(study: Study, budget: float | None = None, attacker: str | None = None) -> Decision:
     """Advise the best merit; among those within a point of it, the best guarantee."""
+    budget = usual_budget(study) if budget is None else budget
+    attacker = attacker or study.recipe.real_attacker
+    choose(ATTACKERS, attacker, "attacker")
+    if budget not in BUDGETS:
+        stored = ", ".join(f"{each:g}" for each in BUDGETS)
+        raise HardsightError(f"The study holds results at these false-alarm budgets: {stored}.")
+    if not has_decision(study):
+        check_levers(study.schema)
+        raise HardsightError(f"{study.name} has not met the real attacker yet. Train it again.")
     collapsed = collapses(study)
     found = [_candidate(study, name, budget, attacker, name in collapsed) for name in study.regimes]
     found.sort(key=lambda each: -each.merit)

@@ -4,6 +4,7 @@ from typing import Any
 
 from core.metrics import margin_of_error
 from core.records import Array
+from core.studies.results.decision import decide, has_decision
 from core.studies.results.scores import (
     attacked_scores,
     clean_scores,
@@ -33,6 +34,30 @@ def describe_study(study: Study) -> dict[str, Any]:
         "overlap": manifest.overlap,
         "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},
         "unfinished": unfinished(study),
+        "real_attacker": describe_decision(study) if has_decision(study) else None,
+    }
+
+
+def describe_decision(
+    study: Study, budget: float | None = None, attacker: str | None = None
+) -> dict[str, Any]:
+    """What to deploy, and each regime's shares of attacks caught, as means over seeds."""
+    decision = decide(study, budget, attacker)
+    return {
+        "budget": decision.budget,
+        "attacker": decision.attacker,
+        "advised": decision.advised.regime if decision.advised else None,
+        "regimes": {
+            each.regime: {
+                "flows": each.flows,
+                "clean_detection_rate": float(each.clean.mean()),
+                "detection_rate": float(each.attacked.mean()),
+                "certified_detection_rate": None if each.proven is None else each.guarantee,
+                "false_alarm_rate": float(each.false_alarms.mean()),
+            }
+            for each in decision.candidates
+        },
+        "warnings": decision.warnings,
     }
 
 
