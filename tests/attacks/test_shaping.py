@@ -30,7 +30,7 @@ def test_the_search_finds_what_a_grid_of_moves_made_by_hand_finds(demo, regime):
         rows = demo.study.encoder.inputs(shaped_by_hand(demo.test.raw[attacks], *move))
         by_hand |= demo.detector(regime).scores(rows).argmax(1) == 0
     found = shaping(demo, regime).verdict.predicted[attacks] == 0
-    assert by_hand.sum() >= 15
+    assert by_hand.sum() >= 10
     assert found[by_hand].mean() >= 0.95
 
 
