@@ -14,7 +14,7 @@ from core.proofs import veritas_search
 from core.proofs.questions import BROKEN, OPEN, PROVEN, Cells, Question
 from core.records import Array
 
-_WORK = 1.2e9  # the cost of scoring a row, times the cuts that it gets
+_WORK = 7e8  # the cost of scoring a row, times the cuts that it gets
 _VERITAS_SECONDS = 3.0  # of processor time, for all the rows of one call
 _BLOCK = 256
 

@@ -53,6 +53,12 @@ def train(**more):
     return hardsight.train("office", **SETTINGS | more, on_progress=seen.append), seen[-1]
 
 
+def of_newer_kinds(study):
+    """How many of its pieces are of a kind that format 1 lacked."""
+    slots = store.read_study(study.folder).manifest.pieces
+    return sum(slot.startswith(kinds.REAL_ATTACKER.name) for slot in slots)
+
+
 def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):
     before = (released.folder / store.MANIFEST).read_bytes()
     assert_holds(released.describe(), then("show"))
@@ -71,7 +77,8 @@ def test_it_is_extended_without_training_anything_again(released, then):
     of_the_tree = sum("/decision-tree/" in slot for slot in slots)
     study, progress = train()
     assert progress.reused >= len(slots) - of_the_tree - 1  # the rows are no task
-    assert progress.computed - of_the_tree in (0, 1)  # a working radius, if a regime collapsed
+    # One more is a working radius, should a regime have collapsed.
+    assert progress.computed - of_the_tree - of_newer_kinds(study) in (0, 1)
     shown = then("show")
     tree_then = shown["regimes"].pop("decision-tree")
     assert_holds(study.describe(), shown)
@@ -93,7 +100,8 @@ def test_results_of_a_model_that_had_to_be_trained_again_are_not_taken_over(rele
     store.piece_path(stored.folder, stored.manifest.pieces["model/certified/0"]).write_text("cut")
     results = [slot for slot in stored.manifest.pieces if slot.endswith("/certified/0")]
     results += [slot for slot in stored.manifest.pieces if "/decision-tree/" in slot]
-    assert train()[1].computed - len(results) in (0, 1)
+    study, progress = train()
+    assert progress.computed - len(results) - of_newer_kinds(study) in (0, 1)
 
 
 def test_a_model_that_is_stored_by_name_is_fitted_once(released, monkeypatch):

@@ -166,9 +166,7 @@ def test_a_strangers_study_runs_no_code_and_reads_no_other_file(trained, tmp_pat
         open_lab(open_study(trained.name))
 
 
-def test_a_copied_study_works_elsewhere_and_refits_its_classical_models(
-    trained, tmp_path, monkeypatch, no_data
-):
+def test_a_copied_study_works_elsewhere_with_its_trees(trained, tmp_path, monkeypatch, no_data):
     expected = describe_study(trained)["regimes"]["decision-tree"]["accuracy"]
     shutil.move(trained.folder, tmp_path / "elsewhere" / "gift")
     monkeypatch.setenv("HARDSIGHT_ARTIFACTS", str(tmp_path / "elsewhere"))
@@ -179,7 +177,7 @@ def test_a_copied_study_works_elsewhere_and_refits_its_classical_models(
     )
     assert {path.suffix for path in lab.study.folder.rglob("*.*")} == {".json", ".npz"}
     assert outcome.before.accuracy == expected and "transferred from Baseline" in outcome.setting
-    assert found.certified_accuracy is None and found.robust_accuracy <= outcome.after.accuracy
+    assert 0 < found.certified_accuracy <= found.robust_accuracy <= outcome.after.accuracy
 
 
 @pytest.mark.parametrize(
