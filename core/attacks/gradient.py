@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from core.attacks.criteria import Criterion
-from core.attacks.threats import Region, RuledRegion, Threat
+from core.attacks.regions import Region, RuledRegion
+from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
 from core.data.encoding import Rows

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.attacks.threats import ShapedRegion, Threat
+from core.attacks.regions import ShapedRegion
+from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity

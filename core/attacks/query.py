@@ -4,7 +4,8 @@ import numpy as np
 
 from core.attacks.coordinates import search_coordinates
 from core.attacks.criteria import Criterion
-from core.attacks.threats import Region, Threat
+from core.attacks.regions import Region
+from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.data.encoding import Rows
 from core.detector import Detector

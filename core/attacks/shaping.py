@@ -10,7 +10,8 @@ import numpy as np
 from core.attacks.coordinates import search_coordinates
 from core.attacks.criteria import Criterion
 from core.attacks.judge import Verdict, judge_flows
-from core.attacks.threats import WHOLE_REACH, ShapedRegion, Threat
+from core.attacks.regions import ShapedRegion
+from core.attacks.threats import WHOLE_REACH, Threat
 from core.blocks import map_blocks
 from core.data.dataset import Flows
 from core.data.encoding import LazyInputs, Rows

@@ -6,8 +6,9 @@ from itertools import combinations, product
 import numpy as np
 
 from core.attacks.judge import judge_flows
+from core.attacks.regions import ShapedRegion
 from core.attacks.shaping import joined, region_of, values_to_try
-from core.attacks.threats import ShapedRegion, Threat
+from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Rows
 from core.data.roles import derived_features
