@@ -51,9 +51,10 @@ PROOF_COVERS = (
 
 
 def percent(value: float | Estimate) -> str:
+    """Only a whole is written as 100%."""
     if not isinstance(value, Estimate):
-        return f"{value:.1%}"
-    return f"{value.mean:.1%}" + (
+        return ">99.9%" if 0.9995 <= value < 1 - 1e-9 else f"{value:.1%}"
+    return percent(value.mean) + (
         "" if math.isnan(value.margin) else f" ± {100 * value.margin:.1f}"
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import compress, product
 from typing import cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from core.blocks import map_blocks
 from core.data.dataset import Flows
 from core.data.encoding import LazyInputs, Rows
 from core.data.schema import Schema
-from core.data.shaping.dials import Dial
+from core.data.shaping.dials import Dial, moves_in_words
 from core.data.shaping.levers import ATTACKERS, Levers
 from core.detector import Detector
 from core.records import Array
@@ -80,20 +80,9 @@ class Shaped:
 
     def in_words(self, row: int) -> str:
         """Such as "Add 8 packets; set the TTL to 31"."""
-        turned = self.settings[row] != self.neutral[row]
-        adds = any(on for dial, on in zip(self.dials, turned, strict=True) if dial.lever == "extra")
-        idle = {"extra_size": not adds, "order": True}
-        moves = [
-            dial.in_words(value)
-            for dial, value, is_turned in zip(self.dials, self.settings[row], turned, strict=True)
-            if is_turned and not (dial.lever == "detail" and idle[dial.name])
-        ]
-        return joined(moves, "; ") if moves else "No change"
-
-
-def joined(moves: list[str], between: str) -> str:
-    """Moves in words, as one sentence."""
-    return between.join([moves[0], *(text[0].lower() + text[1:] for text in moves[1:])])
+        settings = {d.name: v for d, v in zip(self.dials, self.settings[row], strict=True)}
+        turned = compress(self.dials, self.settings[row] != self.neutral[row])
+        return moves_in_words(turned, settings, "; ")
 
 
 @dataclass(frozen=True, eq=False)

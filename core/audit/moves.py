@@ -7,19 +7,18 @@ import numpy as np
 
 from core.attacks.judge import judge_flows
 from core.attacks.regions import ShapedRegion
-from core.attacks.shaping import joined, region_of, values_to_try
+from core.attacks.shaping import region_of, values_to_try
 from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Rows
 from core.data.roles import derived_features
-from core.data.shaping.dials import Dial
+from core.data.shaping.dials import DETAILS, Dial, moves_in_words
 from core.data.shaping.levers import Levers
 from core.data.splits import stratified_sample
 from core.detector import Detector, affordable
 from core.records import Array
 
 Settings = dict[str, float]  # by the dial's name; the others stay neutral
-_DETAILS = {"extra": "extra_size", "slow": "order"}
 _TRIAL_ROWS = 400
 _SINGLES = 6
 _PAIRED = 4
@@ -131,7 +130,7 @@ class _Trial:
 
     def _choices(self, dial: Dial) -> list[Settings]:
         values = values_to_try(self.threat.encoder.schema, dial, self.usual).tolist()
-        detail = self.dials.get(_DETAILS.get(dial.name, "")) if dial.feature is None else None
+        detail = self.dials.get(DETAILS.get(dial.name, "")) if dial.feature is None else None
         variants = [{}] if detail is None else [{}, {detail.name: detail.values[-1]}]
         return [{dial.name: value, **variant} for value in values for variant in variants]
 
@@ -146,11 +145,7 @@ class _Trial:
 
     def _move(self, settings: Settings, passes: Array) -> Move:
         dials = [self.dials[name] for name in settings]
-        told = {dial.name: dial.in_words(settings[dial.name]) for dial in dials}
-        for name, detail in _DETAILS.items():
-            if detail in told:
-                told[name] += f" ({told.pop(detail).lower()})"
-        text = joined(list(told.values()), ", and ")
+        text = moves_in_words(dials, settings, ", and ")
         features = (name for dial in dials if dial.lever != "detail" for name in dial.features)
         return Move(text, tuple(dict.fromkeys(features)), self.threat, settings, passes)
 

@@ -26,7 +26,7 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
         )
     alarms = f"{words.percent(best.false_alarms.mean())} of benign flows"
     if flows_a_day:
-        alarms += f", about {_a_day(best, flows_a_day).mean():,.0f} a day"
+        alarms += f", about {_roughly(_a_day(best, flows_a_day).mean()):,.0f} a day"
     proof = f"{words.percent(best.guarantee)} is proven"
     if len(best.clean) > 1:
         proof = f"its models' proofs average {words.percent(best.guarantee)}"
@@ -39,6 +39,12 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
     if not rivals:
         return text
     rival = others[rivals[0]]
+    if rival.attacked.mean() >= best.attacked.mean():
+        proof = "no proof" if rival.proven is None else f"{words.percent(rival.guarantee)} proven"
+        return (
+            f"{text} {words.title(rival.regime)} catches {words.percent(rival.attacked.mean())}, "
+            f"but has {proof} and {words.percent(rival.false_alarms.mean())} false alarms."
+        )
     return (
         f"{text} {words.title(rival.regime)} catches {words.percent(rival.clean.mean())} of "
         f"unchanged attacks, and {words.percent(rival.attacked.mean())} against that sender."
@@ -115,6 +121,10 @@ def monotone_price(study: Study) -> list[Chart]:
 
 def _a_day(candidate: Candidate, flows_a_day: int) -> np.ndarray:
     return candidate.false_alarms * flows_a_day
+
+
+def _roughly(count: float) -> float:
+    return float(f"{count:.2g}")
 
 
 def _flows_note(decision: Decision) -> str:

@@ -91,11 +91,15 @@ def _chart(title: str, caption: str, found: MovesResult, moves: Sequence[MoveRes
     wrapped = [textwrap.wrap(text, _LINE, max_lines=3) for text in texts]
     names = named_axis(texts, down=True)
     names["ticktext"] = ["<br>".join(map(plain, lines)) for lines in wrapped]
+    heads = named_axis(classes, side="top", tickfont={"size": 11})
+    heads["ticktext"] = [
+        "<br>".join(map(plain, textwrap.wrap(c, 12, max_lines=3))) for c in classes
+    ]
     height = max(34, 6 + 16 * max(map(len, wrapped)))
     drawn = figure(
         cells(rates, numbers, hover, HARMFUL),
         80 + height * len(texts),
-        xaxis=named_axis(classes, side="top"),
+        xaxis=heads,
         yaxis=names,
     )
     table = pd.DataFrame(rates, columns=classes)

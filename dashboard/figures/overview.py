@@ -32,6 +32,10 @@ class Measure:
     values: Callable[[str], Array | None]
     spec: str = ".1%"
     top: float | None = 1.0  # of the axis; None fits it to the values
+
+    def text(self, value: float) -> str:
+        return words.percent(value) if self.spec == ".1%" else format(value, self.spec)
+
     absent: str = ""  # is written where a regime has no value
 
 
@@ -47,9 +51,7 @@ def by_regime(
         values = [
             Estimate(np.nan, np.nan) if v is None or not len(v) else Estimate.of(v) for v in found
         ]
-        texts = [
-            measure.absent if np.isnan(v.mean) else format(v.mean, measure.spec) for v in values
-        ]
+        texts = [measure.absent if np.isnan(v.mean) else measure.text(v.mean) for v in values]
         panels.add(panel, *bars(values, texts, [colour_of(regime) for regime in regimes]))
         means, margins = np.nan_to_num([[v.mean, v.margin] for v in values]).T
         low = min(0.0, (means - margins).min()) if measure.top is None else min(0.0, means.min())

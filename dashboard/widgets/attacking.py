@@ -22,8 +22,8 @@ from dashboard.widgets import view
 from dashboard.widgets.levers import lever_choices
 from dashboard.widgets.page import choice, controls, regime_choice, switch, toggle, warn
 
-_QUICK = ("fgsm", "pgd", "deepfool")  # these run again as soon as a control moves
-_ROWS = {"cw": 500, "jsma": 2000, "query": 2000}  # slow attacks start on a sample
+_QUICK = ("fgsm", "pgd", "deepfool", SHAPING)  # these run again as soon as a control moves
+_ROWS = {"cw": 500, "jsma": 2000, "query": 2000, SHAPING: 2000}  # slow attacks start on a sample
 _ART_ROWS = 2000
 
 
@@ -59,8 +59,9 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
         view.correct({"attack": None, "threat": SHAPING})
     threat = threat_choice(study)
     if threat == SHAPING:
+        levers = lever_choices(study)
         return AttackRequest(
-            regime, SHAPING, threat=threat, rows=ATTACKED_ROWS, levers=lever_choices(study)
+            regime, SHAPING, threat=threat, rows=_rows(lab, SHAPING), levers=levers
         )
     family = study.manifest.family(regime)
     offered = {name: each for name, each in ATTACKS.items() if name != "exact" or family == TREES}
@@ -68,7 +69,6 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
     strongest = {TREES: "exact", BLACK_BOX: "query"}.get(family, "pgd")
     titles = {name: each.title for name, each in offered.items()}
     name = choice("Attack", titles, "attack", tip, strongest, width=150)
-    most = min(len(lab.test), _ROWS.get(name, ATTACKED_ROWS))
     kind = ATTACKS[name]
     goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=195)
     with st.popover("More", icon=":material/tune:"):
@@ -76,14 +76,7 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
         source = choice(
             "Made against", {"": "The model itself", **networks}, "source", words.TERMS["transfer"]
         )
-        sizes = {
-            n: f"{n:,}"
-            for n in sorted({100, 500, 2000, ATTACKED_ROWS, len(lab.test)})
-            if n <= min(len(lab.test), 4 * most if name in _ROWS else n)
-        }
-        rows = choice(
-            "Test flows", sizes, f"rows-{name}" if name in _ROWS else "rows", default=most
-        )
+        rows = _rows(lab, name)
         labels = None
         if study.recipe.attacker.own_labels and goal == "mistake":
             tip = "What each flow is pushed away from. Sauka et al. use the model's verdicts."
@@ -115,10 +108,20 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
     )
 
 
+def _rows(lab: Lab, attack: str) -> int:
+    """How many test flows to attack. ART's slow attacks are offered only a few."""
+    total = len(lab.test)
+    usual = min(total, _ROWS.get(attack, ATTACKED_ROWS))
+    most = min(total, 4 * usual) if attack in ("cw", "jsma") else total
+    sizes = {n: f"{n:,}" for n in sorted({100, 500, 2000, ATTACKED_ROWS, total}) if n <= most}
+    key = f"rows-{attack}" if attack in _ROWS else "rows"
+    return choice("Test flows", sizes, key, default=usual, width=120)
+
+
 def art_button(outcome: AttackOutcome) -> bool:
     request = outcome.request
     has_twin = (
-        request.attack in _QUICK
+        request.attack in ("fgsm", "pgd", "deepfool")
         and request.loss == "cross-entropy"
         and (request.attack != "deepfool" or request.goal == "mistake")
     )

@@ -19,7 +19,7 @@ def show_decision(study: Study, answer: Any) -> tuple[float, str, int | None]:
         budget = budget_choice(usual) or usual
         attacker = attacker_choice(study)
         flows_a_day = quantity("Your flows a day", "flows", "To count false alarms a day.")
-        link("moves", "By doing what?")
+        link("moves", "By doing what?", choices={"budget": budget, "attacker": attacker})
     decision = decide(study, budget, attacker)
     answer.markdown(md(figures.advice(decision, flows_a_day)))
     show(figures.decision_chart(decision, flows_a_day), help=words.TERMS["real attacker"])

@@ -265,15 +265,17 @@ def link(
     label: str,
     icon: str = "arrow_forward",
     width: Literal["content", "stretch"] = "content",
+    choices: Mapping[str, object] | None = None,
 ) -> None:
-    """A link to a page, which takes the sidebar's selection along."""
+    """A link to a page, which takes the sidebar's selection along, and any further `choices`."""
+    further = {key: [view.name_of(value)] for key, value in (choices or {}).items()}
     here = view.current()
     st.page_link(
         page_file(name),
         label=label,
         icon=f":material/{icon}:",
         width=width,
-        query_params=here.params if name == here.page else view.selection(),
+        query_params=here.params if name == here.page else view.selection() | further,
     )
 
 

@@ -1,6 +1,6 @@
 """The dials of an attack: one for each choice that the levers leave to the sender."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -12,6 +12,7 @@ from core.data.shaping import cic
 from core.data.shaping.layout import Layout
 from core.data.shaping.levers import SEGMENT, counted
 
+DETAILS = {"extra": "extra_size", "slow": "order"}  # of each lever that has one
 _ANY_PAD: tuple[float, ...] = (8.0, 64.0, 256.0, 730.0, float(SEGMENT))
 _ANY_SLOW: tuple[float, ...] = (2.0, 4.0, 16.0, 100.0, 1000.0)
 _ANY_EXTRA: tuple[float, ...] = (1.0, 8.0, 64.0, 1000.0)
@@ -29,6 +30,16 @@ class Dial:
     def in_words(self, value: float) -> str:
         """The move, such as "Set the TTL to 31"."""
         return self.words(value)
+
+
+def moves_in_words(dials: Iterable[Dial], settings: Mapping[str, float], between: str) -> str:
+    """The turned `dials` as one sentence. A detail follows its lever, and is nothing without it."""
+    told = {dial.name: dial.in_words(settings[dial.name]) for dial in dials}
+    for lever, detail in DETAILS.items():
+        if (text := told.pop(detail, None)) and lever in told:
+            told[lever] += f" {text.lower()}"
+    first, *others = list(told.values()) or ["No change"]
+    return between.join([first, *(text[0].lower() + text[1:] for text in others)])
 
 
 def dials_of(layout: Layout) -> tuple[Dial, ...]:
@@ -88,13 +99,13 @@ def _adding(value: float) -> str:
 
 
 def _filling(value: float) -> str:
-    return f"{counted(value, 'byte')} in each added packet"
+    return f"Of {counted(value, 'byte')}"
 
 
 def _ordering(value: float) -> str:
     if 0 < value < 1:
-        return f"Pause after {value:.0%} of the packets"
-    return "Pause last" if value else "Pause first"
+        return f"With any pause after {value:.0%} of the packets"
+    return "With any pause at the end" if value else "With any pause at the start"
 
 
 def _setting(words: str, feature: Feature, value: float) -> str:
