@@ -130,7 +130,8 @@ def test_deepfool_is_no_weaker_than_arts(request, lab):
 @pytest.mark.parametrize("attack", ATTACKS)
 def test_every_attack_stays_inside_its_threat_model(demo, attack, threat):
     encoder, rows = demo.study.encoder, demo.test[:100]
-    model, epsilon = demo.detector("baseline"), 0.3 if ATTACKS[attack].has_radius else 0.9
+    model = demo.detector("boosted" if attack == "exact" else "baseline")
+    epsilon = 0.3 if ATTACKS[attack].has_radius else 0.9
     verdict = run_attack(AttackSettings(attack, epsilon), model, Threat(threat, encoder), rows)
     assert np.abs(verdict.x - rows.x).max() <= epsilon + 1e-5
     assert verdict.x.min() >= 0 and verdict.x.max() <= 1

@@ -15,7 +15,8 @@ from core.models.own.black_box import BlackBox
 from core.models.own.conversion import converted_forms
 from core.models.own.input_matching import match_inputs
 from core.models.own.inputs import ModelInputs
-from core.models.own.outputs import Outputs, match_outputs
+from core.models.own.output_matching import match_outputs
+from core.models.own.outputs import Outputs
 from core.models.own.parts import NotConvertibleError
 from core.models.own.predictor import Predictor, first_line
 from core.models.own.reading import Given

@@ -28,5 +28,5 @@ class CountedVotes(TreeEnsemble):
         return scores
 
     @cached_property
-    def _offsets(self) -> Array:
+    def offsets(self) -> Array:
         return self.base
