@@ -435,8 +435,8 @@ class Study:
             return audit.audit(lab, request)
         from core.studies.live.fresh_flows import read_labelled
 
-        fresh, notes = read_labelled(lab.study, _sources(flows)[0], decimal)
-        found = audit.audit(lab, request, fresh)
+        fresh, unread, notes = read_labelled(lab.study, _sources(flows)[0], decimal)
+        found = audit.audit(lab, request, fresh, unread)
         return dataclasses.replace(found, warnings=notes + found.warnings)
 
     def moves(

@@ -144,8 +144,10 @@ class LeverSearch:
         best = shaper.neutral.copy()
         clean = margin(every, best)
         record = clean.copy()
+        responds = np.zeros(len(every), bool)
 
         def keep(index: Array, settings: Array, margins: Array) -> None:
+            responds[index] |= margins != clean[index]
             better = margins > record[index]
             best[index[better]] = settings[better]
             record[index[better]] = margins[better]
@@ -158,8 +160,12 @@ class LeverSearch:
                 keep(index, own, margin(index, own))
 
         def promising() -> Array:
-            """The rows for which three times as much again as has been gained would do."""
-            return np.flatnonzero((record <= 0) & (record + 3 * (record - clean) + self.spare > 0))
+            """The rows for which three times as much again as has been gained would do.
+
+            Where no move has changed the margin at all, it tells nothing of how far there is to go.
+            """
+            near = record + 3 * (record - clean) + self.spare > 0
+            return np.flatnonzero((record <= 0) & (near | ~responds))
 
         if not self.only_extremes:
             keep(every, *search_coordinates(margin, every, best, options, rounds=1))
@@ -204,7 +210,7 @@ class LeverSearch:
         return np.array([place for place, _ in options]), np.array([value for _, value in options])
 
     def _extremes(self, dials: tuple[Dial, ...]) -> list[Array]:
-        """Settings that turn several levers as far as they go, or copy a benign flow's fields."""
+        """Settings that turn levers as far as they go, copy a benign flow's fields, or do both."""
         most = {dial.name: dial.values[-1] for dial in dials if dial.values}
         pads = [("pad_data",), ("pad_data", "pad_empty")][: 1 + self.pads_empty_packets]
         slows = [("slow",), ("slow", "order")]
@@ -215,9 +221,10 @@ class LeverSearch:
             for names in dict.fromkeys(map(frozenset, turned))
         ]
         if any(dial.feature is not None for dial in dials):
+            fullest = found[-1]
             for flow in self.usual[:: 1 + len(self.usual) // _MODELS] + 0.0:
                 copied = [np.nan if dial.feature is None else flow[dial.feature] for dial in dials]
-                found.append(np.array(copied))
+                found += [np.array(copied), np.where(np.isnan(copied), fullest, copied)]
         return found
 
 

@@ -24,6 +24,21 @@ class Band(Record):
     proven_evasion: Array | None = None  # (radii,): nor evasion above this
     proof_rows: int = 0  # fewer than all if proofs are too costly; they are then estimates
 
+    def with_missed(self, missed: Array, benign: int) -> "Band":
+        """With further attack flows, counted by class, that are scored benign at every radius."""
+        worst = self.worst.copy()
+        worst[:, :, benign] += missed
+        if self.proven_accuracy is None or self.proven_evasion is None:
+            return replace(self, worst=worst)
+        attacks = np.delete(self.worst[0], benign, 0).sum()
+        return replace(
+            self,
+            worst=worst,
+            proven_accuracy=self.proven_accuracy * self.worst[0].sum() / worst[0].sum(),
+            proven_evasion=(self.proven_evasion * attacks + missed.sum())
+            / (attacks + missed.sum()),
+        )
+
 
 class Ledger:
     """A level is a position in `radii`. Level 0 is the clean row."""

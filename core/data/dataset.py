@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from core.data.schema import Schema
+from core.data.schema import Schema, is_empty_cell
 from core.records import PROSE, Array, Record, fingerprint
 
 if TYPE_CHECKING:
     import pandas as pd
+
+EMPTY_CELLS = "Empty or NaN cells set to 0"  # among the repairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,14 +105,19 @@ def row_hashes(schema: Schema, raw: Array) -> Array:
     return pd.util.hash_pandas_object(pd.DataFrame(inputs, copy=False), index=False).to_numpy()
 
 
-def to_frame(schema: Schema, raw: Array) -> "pd.DataFrame":
-    """Raw rows as people read them: categories by name, whole numbers without a point."""
+def to_frame(schema: Schema, raw: Array, blanks: bool = False) -> "pd.DataFrame":
+    """Raw rows as people read them: categories by name, whole numbers without a point.
+
+    With `blanks`, a cell that was empty is NaN, and not the 0 that our models see.
+    """
     import pandas as pd
 
     columns = {}
     for feature, values in zip(schema.features, raw.T, strict=True):
         if feature.kind == "categorical":
             values = np.array(feature.categories, object)[values.astype(np.intp)]
+        elif blanks and is_empty_cell(values).any():
+            values = np.where(is_empty_cell(values), np.nan, values)
         elif (
             feature.kind != "continuous"
             and np.all(np.abs(values) < 2**53)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from core.data.shaping.levers import ATTACKERS
+from core.data.shaping.wording import what_it_may_do
 from core.metrics import Estimate
 from core.models.regimes import BASELINE
 from core.studies.results.decision import Candidate, Decision, monotone_ways
@@ -58,7 +59,7 @@ def decision_chart(decision: Decision, flows_a_day: int | None = None) -> Chart:
     if flows_a_day:
         alarms = Measure("False alarms a day", lambda r: _a_day(of[r], flows_a_day), ",.0f", None)
     caption = [
-        f"The sender may {ATTACKERS[decision.attacker].in_words()}.",
+        f"The sender may {what_it_may_do(study.schema, ATTACKERS[decision.attacker])}.",
         *(
             decision.warnings
             or [
@@ -66,6 +67,7 @@ def decision_chart(decision: Decision, flows_a_day: int | None = None) -> Chart:
                 "flows raise an alert; the false alarms shown are of test flows."
             ]
         ),
+        *decision.notes,
         _flows_note(decision),
         words.over_seeds(study),
         *(f"{words.title(r)} has {words.NO_PROOF}." for r in of if of[r].proven is None),

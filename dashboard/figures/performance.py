@@ -237,8 +237,10 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
 
 def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
     rows = []
+    notes = []
     for regime in study.regimes:
         alerts = alerts_at(study, regime, budget, prevalence)
+        notes += alerts.notes
         figures = {
             "Detection": Estimate.of(alerts.detection),
             "False alarms": Estimate.of(alerts.false_alarms),
@@ -253,7 +255,7 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
         "raise an alert."
     )
     caption = f"{setting} The figures are from test flows, where the budget may not hold."
-    return Chart("At your budget", caption, with_margins(rows), display=shown)
+    return Chart("At your budget", " ".join([caption, *notes]), with_margins(rows), display=shown)
 
 
 def attack_name(condition: str, epsilon: float) -> str:

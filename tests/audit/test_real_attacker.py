@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from core.attacks.threats import Threat
 from core.audit.proving import UnsoundProofError
 from core.audit.real_attacker import audit_levers
+from core.data.schema import Feature, Schema
 from core.data.shaping.levers import ATTACKERS
+from core.data.shaping.wording import what_it_may_do
 from core.detector import Proof, alert_scores
 from core.models.monotone import fit_monotone
 from core.models.settings import Training
@@ -138,3 +140,30 @@ def test_certified_training_against_shaping_can_be_proven_under_it(demo):
     )
     assert ours.proven_evasion[1] < usual.proven_evasion[1] - 0.1
     assert ours.worst[0][0, 1:].sum() < 0.15 * ours.worst[0][0].sum()
+
+
+def test_a_pair_of_moves_is_found_where_only_verdicts_are_given(demo):
+    at = demo.study.schema.position
+
+    class Verdicts:
+        """Silent only for a usual window together with many packets."""
+
+        cost = 1
+
+        def scores(self, rows):
+            window, packets = (rows.raw[:, at[name]] for name in ("window_size", "packets_out"))
+            silent = (np.abs(window - 29000) < 4000) & (packets > 8)
+            return np.eye(5)[np.where(silent, 0, 1)]
+
+    ledger = audited(demo, Verdicts())
+    assert (ledger.falls["benign"] <= 1).all()
+
+
+def test_the_sender_is_told_of_only_the_levers_that_the_flows_have(demo):
+    roles = {"a": "free", "b": "up", "c": "fixed"}
+    table = Schema(tuple(Feature(n, control=c) for n, c in roles.items()), ("x", "y"), "x")
+    assert what_it_may_do(table, ATTACKERS["standard"]).startswith("set a and raise b (the format")
+    assert (
+        what_it_may_do(demo.study.schema, ATTACKERS["unlimited"])
+        == ATTACKERS["unlimited"].in_words()
+    )

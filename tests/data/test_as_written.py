@@ -37,6 +37,7 @@ def test_imported_and_scored_rows_both_have_them():
     frame = to_frame(data.schema, data.test.raw)
     assert frame["app"].tolist() == TEST["app"].tolist()
     assert not np.signbit(frame["gap"]).any()
+    assert to_frame(data.schema, data.test.raw, blanks=True)["gap"].equals(TEST["gap"])
     table = frame_table(TEST.assign(gap=TEST["gap"].replace(0, -0.0)), "flows", ".")
     [part] = table.parts
     matched = Matcher(encoder_of(data), table).match(part())

@@ -22,8 +22,10 @@ from core.data.formats.cicflowmeter import FEATURES
 from core.data.reach import Reach
 from core.data.schema import EMPTY_CELL
 from core.errors import HardsightError
+from core.models.model import Model
 from core.models.own import pickles
 from core.models.own.stored import OwnModel
+from core.studies.pieces.clean_scores import score_clean
 from dashboard import sharing
 from tests.made_up import metered_table
 from tests.made_up_models import (
@@ -469,3 +471,30 @@ def test_an_empty_cell_is_not_a_zero_to_the_model_alone():
     rows = encoder_of(dataset()).inputs(raw)
     assert rows.x[0].tobytes() == rows.x[1].tobytes()
     assert (detector.scores(rows).argmax(1) != 0).tolist() == [False, True]
+
+
+def clean_scores_of(model):
+    return score_clean(dataset(), encoder_of(dataset()), Model(0, own=adopted(model).model))
+
+
+def test_a_model_that_learnt_the_validation_flows_still_keeps_its_budget():
+    learnt = pd.MultiIndex.from_frame(X[NUMBERS].fillna(0).round(3))
+
+    def by_heart(frame):
+        """Sure of the flows that it has seen, and guessing by size on the others."""
+        seen = pd.MultiIndex.from_frame(frame[NUMBERS].fillna(0).round(3)).isin(learnt)
+        alert = np.where(seen, 0.001, 0.5) * frame["bytes sent"] / (frame["bytes sent"] + 500)
+        return np.column_stack([1 - alert, alert])
+
+    scores = clean_scores_of(by_heart)
+    assert scores.basis == "test" and "trained on them" in scores.warnings(0.1)[0]
+    assert scores.false_alarms[-1] < 0.2
+    logistic = linear_model.LogisticRegression().fit(X[["bytes sent"]], ALERTS)
+    assert clean_scores_of(logistic).basis == "validation"
+
+
+def test_a_budget_does_not_silence_a_model_that_gives_only_labels():
+    scores = clean_scores_of(by_size)
+    caught = by_size(TEST)[TEST["label"] != "normal"].mean()
+    assert scores.detection == pytest.approx(np.full(len(scores.detection), caught)) and caught > 0
+    assert "its own verdicts" in scores.warnings(0.01)[0]

@@ -74,3 +74,14 @@ def test_past_a_limit_the_command_prints_its_result_and_exits_with_3(fresh, tmp_
 def test_a_gate_that_could_not_fail_is_refused(study, fresh, change, limits, message):
     with pytest.raises(hardsight.HardsightError, match=message):
         study.audit("boosted", flows=change(fresh), **limits)
+
+
+def test_an_attack_that_cannot_be_read_has_passed(study, fresh):
+    is_scan = fresh["label"] == "Scan"
+    spoilt = fresh.assign(ttl=fresh["ttl"].astype(str).mask(is_scan, "high"))
+    found = study.audit("monotone", flows=spoilt, threat="shaping", max_evasion=0.1)
+    assert found.evasion_by_class["Scan"] == 1 and found.exceeded
+    assert found.evasion_rate == pytest.approx(
+        is_scan.sum() / (fresh["label"] != "Benign").sum(), abs=0.01
+    )
+    assert found.certified_evasion_rate == pytest.approx(found.evasion_rate)

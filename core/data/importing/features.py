@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from core.data.dataset import EMPTY_CELLS
 from core.data.importing import inference, second_labels
 from core.data.importing.categories import capped
 from core.data.importing.choices import Choices, column_named
@@ -68,7 +69,7 @@ def read_feature(
     missing = np.isnan(values)
     values[missing] = 0
     values += 0.0  # makes -0 equal to 0, bit for bit
-    repairs["Empty or NaN cells set to 0"] += int(missing.sum())
+    repairs[EMPTY_CELLS] += int(missing.sum())
     repairs["Infinity set to the most extreme training value"] += int(np.isinf(values).sum())
     if not ((values < 0) & (values > -1)).any():
         repairs["-1 markers kept as the value -1"] += int((values == -1).sum())

@@ -89,7 +89,8 @@ class Layout:
         }
         self.total = next((each for each in self.sender.totals if self.has(each.name)), Total(""))
         self.duration = self.sender.spans[0].total if self.sender.spans else ""
-        self.pad, self.slow, self.extra = self._left_on(levers).amounts
+        self.levers = self._left_on(levers)
+        self.pad, self.slow, self.extra = self.levers.amounts
 
     def has(self, name: str) -> bool:
         """Whether the table holds that declared column, as numbers."""

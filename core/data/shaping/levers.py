@@ -52,6 +52,10 @@ class Levers(Record):
 
     def in_words(self) -> str:
         """What the sender can do, such as "add up to 8 packets and set its header fields"."""
+        *most, last = self.phrases() or ["do nothing"]
+        return f"{', '.join(most)} and {last}" if most else last
+
+    def phrases(self) -> list[str]:
         parts = []
         if self.pad != 0:
             amount = "any amount" if self.pad is None else f"up to {counted(self.pad, 'byte')}"
@@ -69,8 +73,7 @@ class Levers(Record):
             parts.append("set its header fields")
         if self.sets:
             parts.append(f"set {', '.join(self.sets)}")
-        *most, last = parts or ["do nothing"]
-        return f"{', '.join(most)} and {last}" if most else last
+        return parts
 
 
 ATTACKERS = {

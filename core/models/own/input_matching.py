@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.data.dataset import Dataset
+from core.data.dataset import EMPTY_CELLS, Dataset
 from core.data.formats import cic_meters, cicflowmeter
 from core.data.importing.class_map import listed
 from core.data.reading import names
@@ -213,7 +213,7 @@ def _value_warnings(inputs: list[Input], dataset: Dataset) -> list[str]:
         and np.any(dataset.test.raw[:, index] == features[index].categories.index(OTHER))
     ]
     unused = [features[index].name for index in read if not features[index].modelled]
-    had_empty = dataset.about.repairs.get("Empty or NaN cells set to 0")
+    had_empty = dataset.about.repairs.get(EMPTY_CELLS)
     warnings = {
         f"The model cannot take an empty cell, so it is given 0 in: {listed(zeroed)}.": zeroed,
         f"The dataset does not hold the names of the rarest categories of {listed(merged)}. The "

@@ -12,6 +12,7 @@ from core.audit.warnings import diagnose
 from core.compiled import load_tensorflow
 from core.data.dataset import Flows
 from core.data.roles import role_warnings
+from core.data.shaping.wording import what_it_may_do
 from core.detector import gradient_source, provers_of
 from core.errors import HardsightError
 from core.metrics import Scores
@@ -73,8 +74,11 @@ class AuditResult:
     seconds: float
 
 
-def audit(lab: Lab, request: AuditRequest, flows: Flows | None = None) -> AuditResult:
-    """On `flows`, or else on the test flows."""
+def audit(
+    lab: Lab, request: AuditRequest, flows: Flows | None = None, unread: Array | None = None
+) -> AuditResult:
+    """On `flows`, or else on the test flows. `unread` counts, by class, further attack flows that
+    could not be read: they raise no alert, so they have passed."""
     study = lab.study
     regime = request.regime
     threat, epsilon = threat_for(study, request.threat, request.epsilon, request.levers)
@@ -98,6 +102,8 @@ def audit(lab: Lab, request: AuditRequest, flows: Flows | None = None) -> AuditR
         warnings += (_NO_PROOF,)
     if regime in study.manifest.own_models and flows is None:
         warnings += study.manifest.own_models[regime].warnings
+    if unread is not None and unread.any():
+        band = band.with_missed(unread, study.schema.benign_index)
     scores = Scores(band.worst, study.schema.benign_index)
     evasion_rate = float(scores.evasion_rate[-1])
     false_alarm_rate = float(scores.false_alarm_rate[0])
@@ -106,7 +112,7 @@ def audit(lab: Lab, request: AuditRequest, flows: Flows | None = None) -> AuditR
         model_seed=lab.seed,
         threat=threat.name,
         epsilon=None if is_shaping else epsilon,
-        levers=threat.levers.in_words() if is_shaping else None,
+        levers=what_it_may_do(study.schema, threat.levers) if is_shaping else None,
         budget=request.budget,
         threshold=model.alarm.threshold if isinstance(model, Thresholded) else None,
         rows=len(rows),

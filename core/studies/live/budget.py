@@ -15,4 +15,5 @@ def at_budget(
         return model, ()
     scores = study.read(kinds.CLEAN, regime, seed)
     alarm = Alarm(study.schema.benign_index, scores.threshold(budget))
-    return Thresholded(model, alarm), tuple(budget_warnings(budget, scores.benign_validation_rows))
+    warnings = budget_warnings(budget, scores.benign_validation_rows) + scores.warnings(budget)
+    return Thresholded(model, alarm), tuple(warnings)

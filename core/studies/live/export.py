@@ -164,7 +164,10 @@ def _encoding(lab: Lab, regime: str, budget: float | None) -> bytes:
         clean = lab.study.read(kinds.CLEAN, regime, lab.seed)
         encoding["budget"] = budget
         encoding["threshold"] = clean.threshold(budget)
-        encoding["warnings"] = budget_warnings(budget, clean.benign_validation_rows)
+        encoding["warnings"] = [
+            *budget_warnings(budget, clean.benign_validation_rows),
+            *clean.warnings(budget),
+        ]
     return json.dumps(encoding, indent=1).encode()
 
 

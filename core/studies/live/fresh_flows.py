@@ -13,6 +13,7 @@ from core.data.reading.cells import read_texts
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.errors import HardsightError
+from core.records import Array
 from core.studies.live.labels import Labels
 from core.studies.live.score_file import check_capture
 from core.studies.store import Study
@@ -25,9 +26,12 @@ MOST_FLOWS = 2_000_000
 
 def read_labelled(
     study: Study, source: "Path | pd.DataFrame", decimal: str | None = None
-) -> tuple[Flows, tuple[str, ...]]:
-    """The flows, and a warning if some could not be read. Each must have one of the classes: an
-    attack that was passed over would flatter the detector."""
+) -> tuple[Flows, Array, tuple[str, ...]]:
+    """The flows, how many attack flows of each class could not be read, and a warning of that.
+
+    Each must have one of the classes: an attack that was passed over would flatter the detector.
+    """
+    unread = np.zeros(len(study.schema.classes), int)
     parts = []
     problems: Counter[str] = Counter()
     name = source.name if isinstance(source, Path) else "The DataFrame"
@@ -52,6 +56,7 @@ def read_labelled(
                         f"{table.source} has the label '{texts[codes[unknown[0]]]}', which is none "
                         f"of the study's classes: {', '.join(study.schema.classes)}."
                     )
+                unread += np.bincount(y[~usable & (y >= 0)], minlength=len(unread))
                 parts.append(Flows(matched.raw[usable], y[usable].astype(np.int32)))
                 limits.check(sum(map(len, parts)), MOST_FLOWS, "flows to audit", name)
     read = sum(map(len, parts))
@@ -59,5 +64,9 @@ def read_labelled(
     if read <= problems.total():
         raise HardsightError(f"{name} holds {'few' if read else 'no'} flows that can be read.{why}")
     flows = Flows(*(np.concatenate([getattr(p, side) for p in parts]) for side in ("raw", "y")))
-    left_out = f"{problems.total():,} rows could not be read, and are left out.{why}"
-    return flows, (left_out,) if problems else ()
+    unread[study.schema.benign_index] = 0
+    warning = (
+        f"{problems.total():,} rows could not be read. Of those, {unread.sum():,} are attacks, "
+        f"which raise no alert and count as passing.{why}"
+    )
+    return flows, unread, (warning,) if problems else ()

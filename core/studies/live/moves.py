@@ -8,6 +8,7 @@ import numpy as np
 
 from core.attacks.threats import SHAPING
 from core.audit.moves import Move, moves_outside, rank_moves
+from core.data.shaping.wording import what_it_may_do
 from core.errors import HardsightError
 from core.metrics import share
 from core.records import Array
@@ -92,7 +93,7 @@ def moves(lab: Lab, regime: str, choices: LeverChoices, budget: float | None) ->
     result = MovesResult(
         regime=regime,
         model_seed=lab.seed,
-        levers=threat.levers.in_words(),
+        levers=what_it_may_do(schema, threat.levers),
         budget=budget,
         rows=len(rows),
         clean_evasion_rate=float(missed.mean()),

@@ -14,11 +14,13 @@ from core.audit.warnings import warnings_for
 from core.data.dataset import to_frame
 from core.data.encoding import Encoder
 from core.data.roles import role_warnings
+from core.data.shaping.wording import what_it_may_do
 from core.metrics import Scores, confusion
 from core.models.regimes import title
 from core.records import Array
 from core.studies.live.attack_request import ATTACK_TITLES, OWN, AttackRequest
 from core.studies.live.lab import Lab
+from core.studies.live.verdict_names import verdict_names
 from core.studies.pieces.additions import features_changed
 from core.studies.pieces.recipe_attacks import perturbation_of
 from core.studies.pieces.threat_attacks import impossible_shares
@@ -92,7 +94,9 @@ class AttackOutcome:
     def setting(self) -> str:
         """The attack, its threat model and its radius, in words."""
         request = self.request
-        levers = f"the sender may {self.threat.levers.in_words()}"
+        levers = ""
+        if request.threat == SHAPING:
+            levers = f"the sender may {what_it_may_do(self.encoder.schema, self.threat.levers)}"
         if self.shaped:
             empty = "" if request.packets == "all" else "; empty packets are not padded"
             return f"shaping ({levers}{empty})"
@@ -223,11 +227,11 @@ class AttackOutcome:
         from core.spreadsheets import free_name
 
         schema = self.encoder.schema
-        table = to_frame(schema, self.verdict.raw)
-        names = np.array(schema.classes)
+        table = to_frame(schema, self.verdict.raw, blanks=True)
+        names = np.array(verdict_names(self.lab.study, self.request.regime))
         extra = {
             "test_row": self.positions,
-            "label": names[self.verdict.source.y],
+            "label": np.array(schema.classes)[self.verdict.source.y],
             "clean_prediction": names[self.clean],
             "prediction": names[self.verdict.predicted if self.as_flows is None else self.as_flows],
         }

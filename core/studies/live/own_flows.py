@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from core.data.dataset import Flows, row_hashes, to_frame
+from core.data.dataset import EMPTY_CELLS, Flows, row_hashes, to_frame
 from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.errors import HardsightError, HardsightWarning, choose
@@ -21,7 +21,7 @@ TEST_ROW = "test_row"
 def split_frame(lab: Lab, split: str) -> pd.DataFrame:
     """A split's flows in raw units, with their label. The index is their position in the split."""
     flows = choose(lab.dataset.splits, split, "split")
-    frame = to_frame(lab.study.schema, flows.raw)
+    frame = to_frame(lab.study.schema, flows.raw, blanks=True)
     column = (lab.study.manifest.about.label or "class") if "label" in frame else "label"
     frame[free_name(column, frame)] = np.array(lab.study.schema.classes)[flows.y]
     return frame
@@ -38,7 +38,8 @@ def read_flows(study: Study, frame: pd.DataFrame) -> Flows:
         for parse in table.parts:
             chunk = parse()
             matched = matcher.match(chunk)
-            faults = [*matched.problems.values(), *(f"'{n}' is empty" for n in +matched.empty)]
+            empty = () if study.manifest.about.repairs.get(EMPTY_CELLS) else +matched.empty
+            faults = [*matched.problems.values(), *(f"'{n}' is empty" for n in empty)]
             if faults:
                 raise HardsightError(f"In some rows of the DataFrame, {faults[0]}.")
             raws.append(matched.raw)

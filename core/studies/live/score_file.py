@@ -18,7 +18,7 @@ from core.data.reading.files import open_tables, reading
 from core.data.reading.matching import Matcher
 from core.data.reading.table import Chunk, Table
 from core.destinations import FileKind, columns_of, open_destination
-from core.detector import Detector, expected, stands_for
+from core.detector import Detector, expected
 from core.errors import HardsightError
 from core.models.thresholded import Thresholded
 from core.records import Array
@@ -27,12 +27,12 @@ from core.studies.live.budget import at_budget
 from core.studies.live.lab import model_of, open_lab
 from core.studies.live.labels import Labels
 from core.studies.live.tally import Tally
+from core.studies.live.verdict_names import verdict_names
 from core.studies.store import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ALERT = "Alert"  # the prediction of a detector that names no attack class
 OUTPUTS = ("prediction", "confidence", "problem")
 SCORED_FLOWS = FileKind(
     "a file of scored flows", lambda path: tuple(columns_of(path)[-len(OUTPUTS) :]) == OUTPUTS
@@ -65,7 +65,7 @@ def score_file(
         for table in tables:
             table = table.with_omitted(first.names if first else study.schema.names)
             tally.totals["other events"] += table.skipped_events.total()
-            scorer = _Scorer(study, model, table, first or table)
+            scorer = _Scorer(study, regime, model, table, first or table)
             if first is None:
                 first = table
                 _write_header(file, table)
@@ -85,7 +85,7 @@ def score_frame(
     batches = []
     with reading(frame):
         [table] = open_tables(frame)
-        scorer = _Scorer(study, model, table, table)
+        scorer = _Scorer(study, regime, model, table, table)
         for outputs, _, counts in map_stream(lambda parse: scorer.score(parse()), table.parts):
             batches.append(pa.record_batch(outputs, OUTPUTS))
             tally.add(counts)
@@ -99,13 +99,6 @@ def _deployed(study: Study, regime: str, seed: int, budget: float | None) -> tup
     model = model_of(study, regime, seed).stored() or open_lab(study, seed).detector(regime)
     model, notes = at_budget(model, study, regime, seed, budget)
     return model, Tally(notes=Counter(notes))
-
-
-def _verdict_names(study: Study, model: Detector) -> list[str]:
-    schema = study.schema
-    if stands_for(model) is None:
-        return list(schema.classes)
-    return [name if name == schema.benign else ALERT for name in schema.classes]
 
 
 def check_capture(study: Study, source: str) -> None:
@@ -129,10 +122,12 @@ def _write_header(file: IO[bytes], table: Table) -> None:
 
 
 class _Scorer:
-    def __init__(self, study: Study, model: Detector, table: Table, first: Table) -> None:
+    def __init__(
+        self, study: Study, regime: str, model: Detector, table: Table, first: Table
+    ) -> None:
         self.study = study
         self.model = model
-        self.names = _verdict_names(study, model)
+        self.names = verdict_names(study, regime)
         self.matcher = Matcher(study.encoder, table)
         keys, wanted = ([names.key(name) for name in each.names] for each in (table, first))
         needed = {names.key(name) for name in table.names if not table.may_omit(name)}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,15 @@ from core.records import Array, Record
 from core.studies.grids import BUDGETS
 from core.studies.pieces.evaluation import Evaluation, evaluate
 
+# What sets the thresholds. Only a user's own model can have another than the first.
+Basis = Literal["validation", "test", "verdicts"]
+_BASES = {
+    "test": "It is far quieter on the validation flows than on the test flows, as if it had been "
+    "trained on them. So half of the benign test flows set its threshold.",
+    "verdicts": "It gives no probabilities, so no budget can be set: these are its own verdicts.",
+}
+_CHECKED_BUDGETS = np.array([0.01, 0.05, 0.1])
+
 
 @dataclass(frozen=True, eq=False)
 class CleanScores(Record):
@@ -23,31 +33,45 @@ class CleanScores(Record):
     benign_validation_rows: int
     detection: Array  # (budgets,): on test rows, at the threshold chosen for each of `BUDGETS`
     false_alarms: Array  # (budgets,)
+    basis: Basis = "validation"
 
     def threshold(self, budget: float) -> float:
         """Alert above this score, and at most `budget` of benign validation rows raise one."""
         return _threshold(self.top_benign_scores, self.benign_validation_rows, budget)
+
+    def warnings(self, budget: float) -> list[str]:
+        """Why this model's threshold is not what the budget suggests."""
+        if self.basis != "validation":
+            return [_BASES[self.basis]]
+        rows = self.benign_validation_rows
+        passing = int((self.top_benign_scores > self.threshold(budget)).sum())
+        if budget * rows < 10 or passing >= budget * rows / 2:
+            return []
+        return [
+            f"Many benign flows share one score, so its threshold lets only {passing / rows:.1%} "
+            "of them alert, and attacks with that score pass."
+        ]
 
 
 def score_clean(dataset: Dataset, encoder: Encoder, model: Model) -> CleanScores:
     detector = model.detector(encoder, dataset.train)
     benign = encoder.schema.benign_index
     test = encoder.rows(dataset.test)
-    scores = _benign_scores(detector, encoder, dataset.validation)
+    scores, basis = _setting_scores(dataset, encoder, model, detector)
     top = scores[: int(BUDGETS[-1] * len(scores)) + 1]
-    thresholds = thresholds_for(detector, encoder, dataset.validation)
-    alerts = alert_scores(detector.probabilities(test), benign) > thresholds[:, None]
+    alerts = alert_scores(detector.probabilities(test), benign) > _thresholds(scores)[:, None]
+    quiet = np.flatnonzero(test.y == benign)
     detection, false_alarms = (
-        share(alerts[:, chosen].sum(1), chosen.sum())
-        for chosen in (test.y != benign, test.y == benign)
+        share(alerts[:, chosen].sum(1), len(chosen))
+        for chosen in (np.flatnonzero(test.y != benign), quiet[1::2] if basis == "test" else quiet)
     )
-    return CleanScores(evaluate(detector, test, test.y), top, len(scores), detection, false_alarms)
+    result = evaluate(detector, test, test.y)
+    return CleanScores(result, top, len(scores), detection, false_alarms, basis)
 
 
-def thresholds_for(detector: Detector, encoder: Encoder, validation: Flows) -> Array:
-    """The alert threshold for each of `BUDGETS`."""
-    scores = _benign_scores(detector, encoder, validation)
-    return np.array([_threshold(scores, len(scores), budget) for budget in BUDGETS])
+def thresholds_for(dataset: Dataset, encoder: Encoder, model: Model, detector: Detector) -> Array:
+    """The alert threshold of the model's `detector` for each of `BUDGETS`."""
+    return _thresholds(_setting_scores(dataset, encoder, model, detector)[0])
 
 
 def budget_warnings(budget: float, rows: int) -> list[str]:
@@ -66,11 +90,35 @@ def budget_warnings(budget: float, rows: int) -> list[str]:
     ]
 
 
-def _benign_scores(detector: Detector, encoder: Encoder, flows: Flows) -> Array:
-    """The alert scores of the benign flows, descending."""
+def _setting_scores(
+    dataset: Dataset, encoder: Encoder, model: Model, detector: Detector
+) -> tuple[Array, Basis]:
+    """The alert scores of benign flows that set the thresholds, descending.
+
+    Validation flows are cut from the training file, so a user's model may have learnt them.
+    """
     benign = encoder.schema.benign_index
-    quiet = encoder.rows(flows[flows.y == benign])
-    return np.sort(alert_scores(detector.probabilities(quiet), benign))[::-1]
+
+    def scores_of(flows: Flows) -> Array:
+        return np.sort(alert_scores(detector.probabilities(encoder.rows(flows)), benign))[::-1]
+
+    scores = scores_of(dataset.validation[dataset.validation.y == benign])
+    if model.own is None:
+        return scores, "validation"
+    every = scores_of(dataset.validation)
+    if (np.minimum(every, 1 - every) < 1e-9).all():
+        return np.full(len(scores), 0.5), "verdicts"
+    unseen = scores_of(dataset.test[np.flatnonzero(dataset.test.y == benign)[::2]])
+    if not len(scores) or not len(unseen):
+        return scores, "validation"
+    budgets = _CHECKED_BUDGETS
+    rates = np.array([(unseen > _threshold(scores, len(scores), b)).mean() for b in budgets])
+    chance = np.sqrt(budgets * (1 - budgets) * (1 / len(scores) + 1 / len(unseen)))
+    return (unseen, "test") if (rates > budgets + 3 * chance).any() else (scores, "validation")
+
+
+def _thresholds(scores: Array) -> Array:
+    return np.array([_threshold(scores, len(scores), budget) for budget in BUDGETS])
 
 
 def _threshold(top: Array, rows: int, budget: float) -> float:

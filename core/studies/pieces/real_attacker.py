@@ -33,7 +33,7 @@ def score_real_attacker(dataset: Dataset, encoder: Encoder, model: Model) -> Rea
     benign = encoder.schema.benign_index
     size = SHAPED_FLOWS if affordable(detector, 10, 0) > 2 else SHAPED_FLOWS // 4
     rows = encoder.rows(attacked_sample(dataset.test[dataset.test.y != benign], size))
-    thresholds = thresholds_for(detector, encoder, dataset.validation)[::-1]  # ascending
+    thresholds = thresholds_for(dataset, encoder, model, detector)[::-1]  # ascending
 
     def by_budget(levels: Array) -> Array:
         return (levels > np.arange(len(BUDGETS))[::-1, None]).sum(1)

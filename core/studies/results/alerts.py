@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.metrics import share
+from core.models.regimes import title
 from core.records import Array
 from core.studies.grids import BUDGETS
 from core.studies.pieces import kinds
@@ -22,6 +23,7 @@ class Alerts:
     volume: Array  # the share of all flows that raise an alert
     benign_validation_rows: int  # which set the threshold
     budget: float
+    notes: list[str]  # on this detector's threshold, for its first seed
 
     @property
     def warnings(self) -> list[str]:
@@ -36,6 +38,6 @@ def alerts_at(study: Study, regime: str, budget: float, prevalence: float) -> Al
     false_alarms = np.array([piece.false_alarms[place] for piece in pieces])
     volume = prevalence * detection + (1 - prevalence) * false_alarms
     precision = share(prevalence * detection, volume)
-    return Alerts(
-        detection, false_alarms, precision, volume, pieces[0].benign_validation_rows, budget
-    )
+    notes = [f"{title(regime)}: {text}" for text in pieces[0].warnings(budget)]
+    rows = study.manifest.class_counts["validation"][study.schema.benign_index]
+    return Alerts(detection, false_alarms, precision, volume, rows, budget, notes)

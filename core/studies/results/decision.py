@@ -50,7 +50,8 @@ class Decision:
     attacker: str
     candidates: list[Candidate]  # the advised one first, and then by merit
     advised: Candidate | None  # None if no detector that has a proof catches anything
-    warnings: list[str]
+    warnings: list[str]  # of the budget
+    notes: list[str]  # on single detectors' thresholds
 
 
 def has_decision(study: Study) -> bool:
@@ -93,8 +94,9 @@ def decide(study: Study, budget: float | None = None, attacker: str | None = Non
     close = [each for each in trusted if each.merit >= trusted[0].merit - _CLOSE]
     advised = max(close, key=lambda each: each.guarantee, default=None)
     found.sort(key=lambda each: each is not advised)
-    warnings = alerts_at(study, found[0].regime, budget, 0.0).warnings
-    return Decision(study, budget, attacker, found, advised, warnings)
+    alerts = [alerts_at(study, each.regime, budget, 0.0) for each in found]
+    notes = [note for each in alerts for note in each.notes]
+    return Decision(study, budget, attacker, found, advised, alerts[0].warnings, notes)
 
 
 def monotone_ways(study: Study) -> dict[str, Way]:

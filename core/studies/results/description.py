@@ -57,7 +57,7 @@ def describe_decision(
             }
             for each in decision.candidates
         },
-        "warnings": decision.warnings,
+        "warnings": decision.warnings + decision.notes,
     }
 
 
