@@ -103,23 +103,21 @@ if study is None:
     link("overview", "Back to the overview")
     st.stop()
 
-tables = paper.check(study)
-answer.markdown(md(papers.summary_sentence(tables)))
+comparison = paper.check(study)
+answer.markdown(md(papers.summary_sentence(comparison, max(study.regimes.values()))))
+source = f"Ours: {study.name}"
+if study is not selected().study:
+    source += ", since the sidebar's study does not follow this paper"
+st.caption(md(f"{source}. {words.over_seeds(study)}\nPaper: {published()[recipe]['citation']}."))
 name, tab = tabs(TABS, "part")
 with tab:
     if name == "tables":
-        show(papers.tally_chart(tables))
-        for table in tables[:-1]:
-            show(papers.checks_table(table))
+        st.markdown(md(papers.KEY))
+        for table in comparison.tables:
+            show(papers.table_chart(table))
     elif name == "claims":
-        show(papers.checks_table(tables[-1]))
+        show(papers.claims_chart(comparison.claims))
     elif name == "figures":
         (al_essa_figures if paper is al_essa else sauka_figures)(study)
     else:
         st.markdown("\n".join(f"- {md(reading)}" for reading in paper.READINGS))
-st.caption(
-    md(
-        f"Published: {published()[recipe]['citation']}.\nOurs: {study.name}. "
-        f"{words.over_seeds(study)}"
-    )
-)

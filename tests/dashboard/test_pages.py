@@ -75,6 +75,7 @@ def test_the_papers_page_needs_no_dataset(no_data, paper, key, figures):
     ):
         app = visit("papers", paper=paper, **state)
         assert "published figures agree" in app.markdown[0].value and drawn(app)
+        assert text_of(app.main.caption).startswith("Ours: reference-nsl-kdd-")
 
 
 def test_every_page_works_on_a_users_own_two_class_data(tmp_path):

@@ -16,7 +16,7 @@ from core.studies.live.attack import attack
 from core.studies.live.attack_request import AttackRequest
 from core.studies.live.lab import open_lab
 from core.studies.papers import al_essa, sauka
-from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, beats, near
+from core.studies.papers.checks import AGREES, DIFFERS, NOT_COMPARABLE, Place
 from core.studies.results.description import describe_study
 from core.studies.results.scores import (
     attacked_scores,
@@ -101,9 +101,10 @@ def test_saukas_hardening_collapses_under_an_adaptive_attack():
     assert len(study.encoder.columns) == 122
     assert transferred > 0.7 > 0.5 > adaptive
     assert attacked_scores(study, "pgd", 0.6).accuracy[0] < 0.01
-    verdicts = {check.what: check.verdict for table in sauka.check(study) for check in table.checks}
-    assert verdicts["Baseline, accuracy"] == AGREES
-    assert verdicts["PGD-trained under adaptive PGD"] == DIFFERS
+    table4, _, _, _, table8, *_ = sauka.check(study).tables
+    verdicts = {cell.place: cell.verdict for cell in (*table4.cells, *table8.cells)}
+    assert verdicts[Place("Baseline", "Accuracy")] == AGREES
+    assert verdicts[Place("PGD-trained", "PGD", "adaptive")] == DIFFERS
     counts = clean_scores(study, "baseline").counts
     assert (
         recipe_attack_values(study, "baseline", "clean", "", "accuracy")
@@ -135,22 +136,24 @@ def test_art_and_our_engine_both_get_past_the_rules(real, name):
     assert "knows no rules" in theirs.warnings[0]
 
 
-def test_verdicts_are_computed():
-    assert (
-        near(np.array([0.5, 0.6]), 0.58, 0.04)[1] and not near(np.array([0.5, 0.6]), 0.6, 0.04)[1]
-    )
-    steady, noisy, base = np.array([0.61, 0.62, 0.615]), np.array([0.5, 0.9, 0.6]), np.full(3, 0.6)
-    assert (
-        beats({"a": (steady, base)})[1] and not beats({"a": (steady, base), "b": (noisy, base)})[1]
-    )
-
-
 def test_a_study_that_lacks_a_regime_is_not_comparable():
     study = open_study("reference-nsl-kdd-al-essa")
     partial = replace(study, manifest=replace(study.manifest, finished={"baseline": 5}))
-    table5 = al_essa.check(partial)[0].checks
-    assert (table5[0].published, table5[0].ours.mean) == (
-        0.566,
-        clean_scores(study, "baseline").macro_f1.mean(),
-    )
-    assert {check.verdict for check in table5 if "Baseline" not in check.what} == {NOT_COMPARABLE}
+    comparison = al_essa.check(partial)
+    cells = {cell.place: cell for cell in comparison.tables[0].cells}
+    macro = cells[Place("Macro-F1", "Baseline")]
+    assert macro.published == 0.566
+    assert macro.ours.mean == clean_scores(study, "baseline").macro_f1.mean()
+    assert {c.verdict for p, c in cells.items() if p.column != "Baseline"} == {NOT_COMPARABLE}
+    assert set(comparison.claim_verdicts) == {NOT_COMPARABLE}
+
+
+@pytest.mark.parametrize(
+    ("paper", "name", "count"),
+    [
+        (al_essa, "reference-nsl-kdd-al-essa", 5 * 4),  # Table 5 alone
+        (sauka, "reference-nsl-kdd-full-sauka", 11 + 9 + 3 + 12 + (3 + 18) + (3 + 18) + 4),
+    ],
+)
+def test_the_score_leaves_out_row_counts_and_repeated_figures(paper, name, count):
+    assert paper.check(open_study(name)).agreement.total() == count

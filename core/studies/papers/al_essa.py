@@ -12,17 +12,17 @@ from core.explain.ranks import ranks
 from core.models.regimes import BASELINE, REGIMES, title
 from core.records import Array
 from core.studies.papers.checks import (
-    CLAIM_RULE,
     SCORE_TOLERANCE,
-    Check,
-    Checked,
-    beats,
+    Cell,
+    Place,
+    Table,
     leading,
     near,
-    needing,
     published,
-    shared,
+    trained,
 )
+from core.studies.papers.claims import Claim, Evidence, beats, includes, judged
+from core.studies.papers.comparison import Comparison
 from core.studies.pieces import kinds
 from core.studies.results.importances import (
     agreement_with_baseline,
@@ -47,78 +47,69 @@ READINGS = (
     "Table 4's last CICIDS17 column sums to 147,323, not the printed 147,296.",
 )
 _COUNT_TOLERANCE = 0.1
+_MACRO = "Macro-F1"
+_TOTAL = "Total"
+# Table 4's columns, and the regimes that stand for each.
+_COUNT_COLUMNS = {
+    "Baseline": (BASELINE,),
+    "Adversarial rows added": ("pgd",),
+    "Counterfactuals added": ("cf-aug", "cf-flip"),
+}
 
 
-def check(study: Study) -> list[Checked]:
+def check(study: Study) -> Comparison:
     dataset = study.manifest.about.name
     paper = published()["al-essa"][dataset.removesuffix("-sample")]
-    found = [
-        Checked(
+    tables = (
+        Table(
             "Table 5: F1 by class",
-            f"Agrees within {SCORE_TOLERANCE}. The paper's macro-F1 is the mean of its column.",
-            tuple(_table5(study, paper)),
+            f"The tolerance is {SCORE_TOLERANCE}. The last row is the mean of each column, which the "
+            "paper does not print, so it is not counted.",
+            "Class",
+            tuple(_table5(study, paper["table5"])),
         ),
-        Checked(
+        Table(
             "Table 4: training rows",
-            f"Agrees within {_COUNT_TOLERANCE:.0%}. Ours are scaled up by a quarter, for the "
-            "validation rows that we set aside.",
-            tuple(_table4(study, paper)),
+            f"The tolerance is {_COUNT_TOLERANCE:.0%}. Ours are scaled up by a quarter, for the "
+            "validation rows that we set aside. Row counts are not results, so they do not add to "
+            "the score of agreement.",
+            "Class",
+            tuple(_table4(study, paper["table4"])),
+            decimals=0,
         ),
-        Checked(
-            "Claims",
-            CLAIM_RULE,
-            (*_score_claims(study, paper["prose"]), *_rank_claims(study, paper["prose"])),
-        ),
-    ]
+    )
+    claims = (*_score_claims(study, paper["prose"]), *_rank_claims(study, paper["prose"]))
+    found = Comparison(tables, claims)
     if dataset.endswith("-sample"):
-        return [
-            each.not_comparable("A sample of another release, with other class shares.")
-            for each in found
-        ]
+        return found.not_comparable("It is a sample of another release, with other class shares.")
     return found
 
 
-def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    rows = {
-        "Macro-F1": np.mean(list(paper["table5"].values()), 0).round(3).tolist(),
-        **paper["table5"],
-    }
+def _f1(study: Study, row: str, regime: str) -> Array:
+    scores = clean_scores(study, regime)
+    return scores.macro_f1 if row == _MACRO else scores.f1[:, study.schema.classes.index(row)]
 
-    def compare(regime: str, row: str, theirs: float) -> Any:
-        scores = clean_scores(study, regime)
-        ours = (
-            scores.macro_f1 if row == "Macro-F1" else scores.f1[:, study.schema.classes.index(row)]
-        )
-        return near(ours, theirs, SCORE_TOLERANCE)
 
+def _table5(study: Study, table: dict[str, list[float]]) -> Iterator[Cell]:
+    rows = table | {_MACRO: np.mean(list(table.values()), 0).round(3).tolist()}
     for row, values in rows.items():
         for regime, theirs in zip(COLUMNS, values, strict=True):
-            yield needing(
-                study,
-                [regime],
-                f"{row}, {title(regime)}",
-                theirs,
-                partial(compare, regime, row, theirs),
-            )
+            ours = trained(study, regime, partial(_f1, study, row))
+            place = Place(row, title(regime))
+            yield near(place, theirs, ours, SCORE_TOLERANCE, scored=row != _MACRO)
 
 
-def _table4(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    def compare(regime: str, name: str, theirs: float) -> Any:
-        counts = training_counts(study, regime)
-        ours = counts[:, study.schema.classes.index(name)] / (1 - VALIDATION_SHARE)
-        return near(ours, theirs, _COUNT_TOLERANCE * theirs)
+def _table4(study: Study, table: dict[str, list[int]]) -> Iterator[Cell]:
+    def count(row: str, regime: str) -> Array:
+        counts = training_counts(study, regime) / (1 - VALIDATION_SHARE)
+        return counts.sum(1) if row == _TOTAL else counts[:, study.schema.classes.index(row)]
 
-    for (regime, column), name in product(
-        {BASELINE: 0, "pgd": 1, "cf-aug": 2, "cf-flip": 2}.items(), paper["table4"]
-    ):
-        theirs = paper["table4"][name][column]
-        yield needing(
-            study,
-            [regime],
-            f"{name}, {title(regime)}",
-            theirs,
-            partial(compare, regime, name, theirs),
-        )
+    for row, values in table.items():
+        for (column, regimes), theirs in zip(_COUNT_COLUMNS.items(), values, strict=True):
+            for regime in regimes:
+                ours = trained(study, regime, partial(count, row))
+                place = Place(row, column, title(regime) if len(regimes) > 1 else "")
+                yield near(place, theirs, ours, _COUNT_TOLERANCE * theirs, scored=False)
 
 
 def _over(
@@ -127,9 +118,8 @@ def _over(
     winners: list[str],
     losers: list[str],
     measures: dict[str, Callable[[str], Array]],
-    theirs: str = "Claimed",
-) -> Check:
-    def compare() -> Any:
+) -> Claim:
+    def compare() -> Evidence:
         pairs = product(winners, losers, measures)
         return beats(
             {
@@ -138,15 +128,12 @@ def _over(
             }
         )
 
-    return needing(study, [*winners, *losers], what, theirs, compare)
+    return judged(study, [*winners, *losers], what, compare)
 
 
-def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
+def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
     def metric(name: str) -> Callable[[str], Array]:
         return lambda regime: getattr(clean_scores(study, regime), name)
-
-    def f1(name: str) -> Callable[[str], Array]:
-        return lambda regime: clean_scores(study, regime).f1[:, study.schema.classes.index(name)]
 
     def displacement(regime: str) -> Array:
         kind = REGIMES[regime].adds[0]
@@ -178,7 +165,7 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
             f"{title(regime)} has the best F1 on {' and '.join(rare)}",
             [regime],
             others,
-            {name: f1(name) for name in rare},
+            {name: partial(_f1, study, name) for name in rare},
         )
     yield _over(
         study,
@@ -200,51 +187,41 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
         ["fgsm", "pgd"],
         ["noise"],
         macro,
-        "Implied",
     )
 
 
-def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Check]:
+def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
     features = study.encoder.features
     within = prose["leading_within"]
 
-    def mean(regime: str) -> Array:
-        return importances(study, regime).mean(0)
+    def lead() -> Evidence:
+        lists = []
+        for seed in zip(*(importances(study, r) for r in prose["leading_in"]), strict=False):
+            tops = [leading(features, values, within) for values in seed]
+            lists.append([name for name in tops[0] if all(name in top for top in tops)])
+        return includes(lists, prose["leading"])
 
-    def lead() -> Any:
-        tops = [leading(features, mean(regime), within) for regime in prose["leading_in"]]
-        return shared(
-            [name for name in tops[0] if all(name in top for top in tops)], prose["leading"]
-        )
+    def places(regime: str, name: str) -> Array:
+        by_seed = np.array([ranks(values) for values in importances(study, regime)])
+        return np.nan_to_num(by_seed[:, features.index(name)], nan=len(features))
 
-    def raised() -> tuple[str, bool, str]:
-        before, after = (
-            np.nan_to_num(ranks(mean(regime)), nan=len(features)).astype(int)
-            for regime in (BASELINE, "cf-aug")
-        )
-        moves = {
-            name: (before[features.index(name)], after[features.index(name)])
+    def raised() -> Evidence:
+        pairs = {
+            f"the rise in places of {name}": (places(BASELINE, name), places("cf-aug", name))
             for name in prose["cf_aug_raises"]
         }
-        rise = sum(new < old for old, new in moves.values())
-        return (
-            f"{rise} of {len(moves)} rise",
-            rise == len(moves),
-            "; ".join(f"{n} {old} to {new}" for n, (old, new) in moves.items()),
-        )
+        return beats(pairs, one_seed_lead=np.inf)  # ranks shift between any two seeds
 
-    yield needing(
+    yield judged(
         study,
         prose["leading_in"],
         f"{', '.join(prose['leading'])} are in the top {within} (Figure 4)",
-        "Claimed",
         lead,
     )
-    yield needing(
+    yield judged(
         study,
-        ["cf-aug"],
+        [BASELINE, "cf-aug"],
         f"CF-Aug ranks {', '.join(prose['cf_aug_raises'])} higher",
-        "Claimed",
         raised,
     )
     yield _over(

@@ -1,7 +1,8 @@
-"""A published figure or claim beside ours, with a computed verdict."""
+"""A published table with our figures in it, with a computed verdict."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from core.metrics import Estimate
-from core.models.regimes import REGIMES
+from core.models.regimes import title
 from core.records import Array
 from core.studies.recipes import RECIPES
 from core.studies.store import Study
@@ -20,34 +21,75 @@ DIFFERS = "Differs"
 NOT_COMPARABLE = "Not comparable"
 SCORE_TOLERANCE = 0.04
 SHARED_AT_LEAST = 0.7
-ONE_SEED_LEAD = 0.01
-CLAIM_RULE = (
-    "A claim that one figure beats another agrees if the paired difference lies above its whole "
-    f"95% interval, or, with one seed, above {ONE_SEED_LEAD}."
-)
 
 
 @dataclass(frozen=True)
-class Check:
-    what: str
-    published: float | str
-    ours: Estimate | str
+class Place:
+    """Where the paper prints a figure."""
+
+    row: str
+    column: str
+    reading: str = ""  # which of ours this is, where the paper can be read in two ways
+
+
+@dataclass(frozen=True)
+class Cell:
+    place: Place
+    published: float
+    ours: Estimate | None  # None if the study has no such result
     verdict: str
-    why: str = ""
+    scored: bool = True  # whether it adds to the score of agreement
 
 
 @dataclass(frozen=True)
-class Checked:
-    """One of a paper's tables, or its claims."""
+class Table:
+    """One of a paper's tables of numbers. Rows and columns stand in the order of `cells`."""
 
     title: str
     rule: str  # how verdicts are reached
-    checks: tuple[Check, ...]
+    row_title: str
+    cells: tuple[Cell, ...]
+    decimals: int = 3  # of our figures
 
-    def not_comparable(self, why: str) -> "Checked":
-        return replace(
-            self, checks=tuple(replace(c, verdict=NOT_COMPARABLE, why=why) for c in self.checks)
-        )
+    @property
+    def agreement(self) -> Counter[str]:
+        return Counter(cell.verdict for cell in self.cells if cell.scored)
+
+    def not_comparable(self) -> "Table":
+        return replace(self, cells=tuple(replace(c, verdict=NOT_COMPARABLE) for c in self.cells))
+
+
+@dataclass(frozen=True)
+class FeatureList:
+    row: str
+    published: Sequence[str]
+    ours: Sequence[str]  # empty if the study has no such result
+
+    @property
+    def shared(self) -> int:
+        return sum(name in self.ours for name in self.published)
+
+    @property
+    def verdict(self) -> str:
+        if not self.ours:
+            return NOT_COMPARABLE
+        return AGREES if self.shared >= SHARED_AT_LEAST * len(self.published) else DIFFERS
+
+
+@dataclass(frozen=True)
+class FeatureLists:
+    """One of a paper's tables of leading features."""
+
+    title: str
+    row_title: str
+    lists: tuple[FeatureList, ...]
+
+    @property
+    def agreement(self) -> Counter[str]:
+        return Counter(each.verdict for each in self.lists)
+
+    def not_comparable(self) -> "FeatureLists":
+        return replace(self, lists=tuple(replace(each, ours=()) for each in self.lists))
 
 
 @cache
@@ -61,59 +103,26 @@ def follows_paper(study: Study, recipe: str, datasets: Sequence[str]) -> bool:
     return study.recipe.name == recipe and same_attacks and study.manifest.about.name in datasets
 
 
-def needing(
-    study: Study,
-    regimes: Iterable[str],
-    what: str,
-    theirs: float | str,
-    check: Callable[[], tuple[Estimate | str, bool, str]],
-) -> Check:
-    """`check` gives our figure, whether it agrees, and why. It needs `regimes` trained."""
-    if missing := [REGIMES[name].title for name in regimes if name not in study.regimes]:
-        return Check(what, theirs, "", NOT_COMPARABLE, f"The study lacks {', '.join(missing)}.")
-    ours, agrees, why = check()
-    return Check(what, theirs, ours, AGREES if agrees else DIFFERS, why)
+def lacking(study: Study, regimes: Iterable[str]) -> str:
+    """A sentence that names those of `regimes` that are not trained, or "" if all are."""
+    missing = [title(name) for name in dict.fromkeys(regimes) if name not in study.regimes]
+    return f"The study lacks {', '.join(missing)}." if missing else ""
 
 
-def near(values: Array, theirs: float, tolerance: float) -> tuple[Estimate, bool, str]:
+def trained(study: Study, regime: str, values: Callable[[str], Array]) -> Array:
+    """The regime's values by seed, or one NaN if the study lacks it."""
+    return values(regime) if regime in study.regimes else np.array([np.nan])
+
+
+def near(
+    place: Place, theirs: float, values: Array, tolerance: float, *, scored: bool = True
+) -> Cell:
+    """A cell that agrees if the mean of our `values` is within `tolerance` of the paper's."""
+    if np.isnan(values).any():
+        return Cell(place, theirs, None, NOT_COMPARABLE, scored)
     ours = Estimate.of(values)
-    gap = ours.mean - theirs
-    agrees = bool(abs(gap) <= tolerance + 1e-9)
-    size = f"{abs(gap):,.0f}" if abs(gap) >= 100 else f"{abs(gap):.3g}"
-    return ours, agrees, "" if agrees else f"{size} {'higher' if gap > 0 else 'lower'}"
-
-
-def beats(pairs: Mapping[str, tuple[Array, Array]]) -> tuple[str, bool, str]:
-    """Whether, in every named pair, the first is clearly above the second."""
-    leads = {name: Estimate.paired(*pair) for name, pair in pairs.items()}
-    clear = {
-        n: lead.mean > ONE_SEED_LEAD if np.isnan(lead.margin) else lead.clearly_positive
-        for n, lead in leads.items()
-    }
-    name = min(leads, key=lambda each: (clear[each], leads[each].mean))
-    lead = leads[name]
-    holds = all(clear.values())
-    ours = (
-        f"{sum(clear.values())} of {len(clear)} hold"
-        if len(clear) > 1
-        else "Holds"
-        if holds
-        else "Does not hold"
-    )
-    interval = "" if np.isnan(lead.margin) else f" ± {lead.margin:.3f}"
-    which = f"Weakest: {name}" if len(clear) > 1 else name
-    return ours, holds, f"{which} {lead.mean:+.3f}{interval}"
-
-
-def shared(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, bool, str]:
-    """Whether enough of a published list of features is among `ours`."""
-    lacking = [name for name in theirs if name not in ours]
-    found = len(theirs) - len(lacking)
-    return (
-        f"{found} of {len(theirs)} shared",
-        found >= SHARED_AT_LEAST * len(theirs),
-        f"Ours lacks {', '.join(lacking)}" if lacking else "",
-    )
+    agrees = abs(ours.mean - theirs) <= tolerance + 1e-9
+    return Cell(place, theirs, ours, AGREES if agrees else DIFFERS, scored)
 
 
 def leading(names: Sequence[str], values: Array, count: int) -> list[str]:

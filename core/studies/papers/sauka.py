@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from core.models.regimes import BASELINE, REGIMES, title
+from core.attacks.catalog import ATTACKS
+from core.models.regimes import BASELINE, title
+from core.records import Array
 from core.studies.grids import RECIPE_ATTACKS
 from core.studies.papers.checks import (
-    CLAIM_RULE,
     SCORE_TOLERANCE,
-    SHARED_AT_LEAST,
-    Check,
-    Checked,
-    beats,
+    Cell,
+    FeatureList,
+    FeatureLists,
+    Place,
+    Table,
     leading,
     near,
-    needing,
     published,
-    shared,
+    trained,
 )
+from core.studies.papers.claims import Claim, Evidence, beats, includes, judged, stays_near
+from core.studies.papers.comparison import Comparison
 from core.studies.pieces import kinds
 from core.studies.results.importances import participation, shapley
 from core.studies.results.scores import clean_scores, recipe_attack_values
@@ -42,142 +45,138 @@ READINGS = (
 )
 _RELATIVE = 0.15
 _POINTS = 5.0
+_SCORES = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC"}
+_PERTURBATIONS = ("Columns ever changed", "Columns changed a row", "Mean change")
 
 
-def check(study: Study) -> list[Checked]:
+def check(study: Study) -> Comparison:
     paper = published()["sauka"]
-    within = f"Agrees within {SCORE_TOLERANCE}."
-    lists = f"Agrees if our list of the same length holds {SHARED_AT_LEAST:.0%} of the paper's."
-    return [
-        Checked(
+    within = f"The tolerance is {SCORE_TOLERANCE}."
+    modes = "Transferred attacks were made against the baseline, adaptive ones against the model."
+    tables = (
+        Table(
             "Table 4: baseline models",
             f"{within} F1 is weighted; AUC is that of verdicts.",
-            tuple(_table4(study, paper)),
+            "Model",
+            tuple(_table4(study, paper["table4"])),
         ),
-        Checked(
+        Table(
             "Table 5: perturbations",
-            f"Agrees within {_RELATIVE:.0%}.",
-            tuple(_table5(study, paper)),
+            f"The tolerance is {_RELATIVE:.0%}.",
+            "Attack",
+            tuple(_table5(study, paper["table5"])),
+            decimals=2,
         ),
-        Checked("Table 6: features that take part", lists, tuple(_table6(study, paper))),
-        Checked(
+        FeatureLists(
+            "Table 6: features that take part", "Attack", tuple(_table6(study, paper["table6"]))
+        ),
+        Table(
             "Table 7: AUC of baseline models under attack",
-            within,
-            tuple(_under_attack(study, paper["table7"], "hard_auc", MODES[:1])),
+            f"{within} All attacks were made against the baseline network. The clean column "
+            "repeats Table 4, and is counted there.",
+            "Model",
+            tuple(_table7(study, paper["table7"])),
         ),
-        Checked(
+        Table(
             "Table 8: AUC of hardened models",
-            within,
-            tuple(_under_attack(study, paper["table8"]["auc"], "hard_auc", MODES)),
+            f"{within} {modes} The last row repeats Table 7, and is not counted again.",
+            "Model",
+            tuple(_table8(study, paper["table8"]["auc"], "hard_auc")),
         ),
-        Checked(
+        Table(
             "Table 8: robustness measure, in percent",
-            f"Equation 12. Agrees within {_POINTS:g} points.",
-            tuple(_under_attack(study, paper["table8"]["change"], "change", MODES)),
+            f"The tolerance is {_POINTS:g} points. Equation 12: the change in AUC under attack, as a "
+            "share of the clean AUC.",
+            "Model",
+            tuple(_table8(study, paper["table8"]["change"], "change")),
+            decimals=2,
         ),
-        Checked("Table 9: SHAP's leading features", lists, tuple(_table9(study, paper))),
-        Checked("Claims", CLAIM_RULE, tuple(_claims(study, paper))),
-    ]
+        FeatureLists(
+            "Table 9: SHAP's leading features", "Class", tuple(_table9(study, paper["table9"]))
+        ),
+    )
+    return Comparison(tables, tuple(_claims(study, paper)))
 
 
-def _table4(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    def compare(regime: str, name: str, theirs: float) -> Any:
+def _table4(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
+    def score(name: str, regime: str) -> Array:
+        if name == "auc":
+            return recipe_attack_values(study, regime, "clean", "", "hard_auc")
         scores = clean_scores(study, regime)
-        ours = {
-            "accuracy": scores.accuracy,
-            "f1": scores.weighted_f1,
-            "auc": recipe_attack_values(study, regime, "clean", "", "hard_auc"),
-        }
-        return near(ours[name], theirs, SCORE_TOLERANCE)
+        return scores.accuracy if name == "accuracy" else scores.weighted_f1
 
-    for regime, row in paper["table4"].items():
+    for regime, row in table.items():
         for name, theirs in row.items():
-            what = f"{title(regime)}, {name if name == 'accuracy' else name.upper()}"
-            yield needing(study, [regime], what, theirs, partial(compare, regime, name, theirs))
+            ours = trained(study, regime, partial(score, name))
+            yield near(Place(_model(regime), _SCORES[name]), theirs, ours, SCORE_TOLERANCE)
 
 
-def _table5(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    for attack, row in paper["table5"].items():
+def _table5(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
+    for attack, row in table.items():
         pieces = [
             piece.perturbations[attack] for piece in study.read_seeds(kinds.TRANSFER, BASELINE)
         ]
         ours = np.array(
             [((p.participation > 0).sum(), p.participation.sum(), p.mean_change) for p in pieces]
         ).T
-        for name, values, theirs in zip(
-            ("columns ever changed", "columns changed a row", "mean change"), ours, row, strict=True
-        ):
-            yield needing(
-                study,
-                [],
-                f"{title(attack)}, {name}",
-                theirs,
-                partial(near, values, theirs, _RELATIVE * theirs),
-            )
+        for name, values, theirs in zip(_PERTURBATIONS, ours, row, strict=True):
+            yield near(Place(_attack(attack), name), theirs, values, _RELATIVE * theirs)
 
 
-def _table6(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    for attack, theirs in paper["table6"].items():
+def _table6(study: Study, table: dict[str, Any]) -> Iterator[FeatureList]:
+    for attack, theirs in table.items():
         ours = leading(study.encoder.columns, participation(study, attack).mean(0), len(theirs))
-        yield needing(study, [], title(attack), ", ".join(theirs), partial(shared, ours, theirs))
+        yield FeatureList(_attack(attack), theirs, ours)
 
 
-def _under_attack(
-    study: Study, table: dict[str, Any], measure: str, modes: tuple[str, ...]
-) -> Iterator[Check]:
-    scale, tolerance = (100, _POINTS) if measure == "change" else (1, SCORE_TOLERANCE)
+def _attacked(study: Study, regime: str, mode: str, attack: str, measure: str) -> Array:
+    mode = "clean" if attack == "clean" else mode
+    return trained(study, regime, lambda r: recipe_attack_values(study, r, mode, attack, measure))
 
-    def compare(regime: str, mode: str, attack: str, theirs: float) -> Any:
-        return near(
-            scale * recipe_attack_values(study, regime, mode, attack, measure), theirs, tolerance
-        )
 
+def _table7(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
     for regime, row in table.items():
         for attack, theirs in row.items():
-            if attack == "clean":
-                cases = {"clean": "clean"}
-            elif regime == BASELINE:  # both modes are one and the same
-                cases = {MODES[0]: f"under {title(attack)}"}
-            else:
-                cases = {mode: f"under {mode} {title(attack)}" for mode in modes}
-            for mode, how in cases.items():
-                yield needing(
-                    study,
-                    [regime],
-                    f"{_model(regime)} {how}",
-                    theirs,
-                    partial(compare, regime, mode, attack, theirs),
-                )
+            ours = _attacked(study, regime, MODES[0], attack, "hard_auc")
+            place = Place(_model(regime), _attack(attack))
+            yield near(place, theirs, ours, SCORE_TOLERANCE, scored=attack != "clean")
 
 
-def _shap_list(study: Study, name: str, theirs: list[str], length: int) -> Any:
+def _table8(study: Study, table: dict[str, Any], measure: str) -> Iterator[Cell]:
+    scale, tolerance = (100, _POINTS) if measure == "change" else (1, SCORE_TOLERANCE)
+    for regime, row in table.items():
+        repeated = regime == BASELINE and measure == "hard_auc"
+        for attack, theirs in row.items():
+            modes_differ = regime != BASELINE and attack != "clean"
+            for mode in MODES if modes_differ else MODES[:1]:
+                ours = scale * _attacked(study, regime, mode, attack, measure)
+                place = Place(_model(regime), _attack(attack), mode if modes_differ else "")
+                yield near(place, theirs, ours, tolerance, scored=not repeated)
+
+
+def _shap_list(study: Study, name: str, length: int) -> list[str]:
     sizes = shapley(study, "pgd").mean_size(study.schema.classes.index(name))
-    return shared(leading(study.encoder.features, sizes, length), theirs)
+    return leading(study.encoder.features, sizes, length)
 
 
-def _table9(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
-    for name, theirs in paper["table9"].items():
-        yield needing(
-            study,
-            ["pgd"],
-            name,
-            ", ".join(theirs),
-            partial(_shap_list, study, name, theirs, len(theirs)),
-        )
+def _table9(study: Study, table: dict[str, Any]) -> Iterator[FeatureList]:
+    for name, theirs in table.items():
+        ours = _shap_list(study, name, len(theirs)) if "pgd" in study.regimes else []
+        yield FeatureList(name, theirs, ours)
 
 
-def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
+def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Claim]:
     def claim(
         what: str, measure: str, pairs: list[tuple[tuple[str, str, str], tuple[str, str, str]]]
-    ) -> Check:
+    ) -> Claim:
         """Each side of a pair is a regime, a mode and an attack."""
 
         def name(regime: str, _: str, attack: str) -> str:
             return (
-                f"{_model(regime)} under {title(attack)}" if attack else f"{_model(regime)} clean"
+                f"{_model(regime)} under {_attack(attack)}" if attack else f"{_model(regime)} clean"
             )
 
-        def compare() -> Any:
+        def compare() -> Evidence:
             return beats(
                 {
                     f"{name(*a)} − {name(*b)}": (
@@ -188,26 +187,16 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
                 }
             )
 
-        return needing(
-            study,
-            dict.fromkeys(side[0] for pair in pairs for side in pair),
-            what,
-            "Claimed",
-            compare,
-        )
+        return judged(study, [side[0] for pair in pairs for side in pair], what, compare)
 
-    def unmoved(mode: str) -> Any:
-        return near(recipe_attack_values(study, "pgd", mode, "fgsm", "change"), 0.0, _POINTS / 100)
+    def unmoved(mode: str) -> Evidence:
+        change = recipe_attack_values(study, "pgd", mode, "fgsm", "change")
+        return stays_near("Change in AUC", change, 0.0, _POINTS / 100)
 
-    def everywhere() -> tuple[str, bool, str]:
-        shares = participation(study, "pgd").mean(0)[
-            [study.encoder.columns.index(n) for n in paper["figure8"]]
-        ]
-        return (
-            " and ".join(f"{each:.0%}" for each in shares),
-            bool(shares.min() >= 0.95),
-            "Agrees from 95%",
-        )
+    def everywhere() -> Evidence:
+        columns = [study.encoder.columns.index(name) for name in paper["figure8"]]
+        shares = participation(study, "pgd")[:, columns].min(1)
+        return stays_near("Rows in which the rarer one moves", shares, 1.0, _POINTS / 100)
 
     sent = MODES[0]
     hardened = RECIPE_ATTACKS
@@ -245,28 +234,27 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Check]:
             "change",
             [((r, mode, "fgsm"), (r, mode, "pgd")) for r in hardened],
         )
-        yield needing(
+        yield judged(
             study,
             ["pgd"],
             f"FGSM does not change the PGD-trained model's AUC ({mode})",
-            0.0,
             partial(unmoved, mode),
         )
-    yield needing(
-        study,
-        [],
-        f"PGD moves {' and '.join(paper['figure8'])} in every row (Figure 8)",
-        "100%",
-        everywhere,
+    yield judged(
+        study, [], f"PGD moves {' and '.join(paper['figure8'])} in every row (Figure 8)", everywhere
     )
-    yield needing(
+    yield judged(
         study,
         ["pgd"],
-        "These are among the ten features that make a flow Probe (Figure 9)",
-        ", ".join(paper["figure9"]),
-        partial(_shap_list, study, "Probe", paper["figure9"], 10),
+        f"{', '.join(paper['figure9'])} are among the ten features that make a flow Probe "
+        "(Figure 9)",
+        lambda: includes([_shap_list(study, "Probe", 10)], paper["figure9"]),
     )
+
+
+def _attack(name: str) -> str:
+    return "Clean" if name == "clean" else ATTACKS[name].title
 
 
 def _model(regime: str) -> str:
-    return f"{title(regime)}-trained" if REGIMES[regime].adds else title(regime)
+    return f"{_attack(regime)}-trained" if regime in RECIPE_ATTACKS else title(regime)
