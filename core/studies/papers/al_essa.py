@@ -63,8 +63,8 @@ def check(study: Study) -> Comparison:
     tables = (
         Table(
             "Table 5: F1 by class",
-            f"The tolerance is {SCORE_TOLERANCE}. The last row is the mean of each column, which the "
-            "paper does not print, so it is not counted.",
+            f"The tolerance is {SCORE_TOLERANCE}. The last row is the mean of each column, which "
+            "the paper does not print, so it is not counted.",
             "Class",
             tuple(_table5(study, paper["table5"])),
         ),

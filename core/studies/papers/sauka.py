@@ -85,8 +85,8 @@ def check(study: Study) -> Comparison:
         ),
         Table(
             "Table 8: robustness measure, in percent",
-            f"The tolerance is {_POINTS:g} points. Equation 12: the change in AUC under attack, as a "
-            "share of the clean AUC.",
+            f"The tolerance is {_POINTS:g} points. Equation 12: the change in AUC under attack, "
+            "as a share of the clean AUC.",
             "Model",
             tuple(_table8(study, paper["table8"]["change"], "change")),
             decimals=2,
