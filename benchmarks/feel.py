@@ -17,7 +17,10 @@ from core.studies import store
 from core.studies.pieces import kinds
 from tests.running import chromium, dashboard, hardsight
 
-KINDS = {kind.name: kind for kind in (kinds.MODEL, kinds.CLEAN, kinds.CURVE, kinds.IMPORTANCE)}
+KINDS = {
+    kind.name: kind
+    for kind in (kinds.MODEL, kinds.CLEAN, kinds.CURVE, kinds.IMPORTANCE, kinds.REAL_ATTACKER)
+}
 PAGES = (
     "Performance",
     "Robustness",

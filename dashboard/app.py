@@ -6,7 +6,7 @@ import streamlit as st
 
 from core.errors import HardsightError, describe
 from dashboard import sharing
-from dashboard.navigation import HOME, OWNER_ONLY, PAGES
+from dashboard.navigation import GROUPS, HOME, OWNER_ONLY, PAGES
 from dashboard.widgets import history, view
 from dashboard.widgets.page import link, md, page_file
 from dashboard.widgets.selection import sidebar
@@ -33,8 +33,10 @@ with menu:
 try:
     found = sidebar()
     with menu:
-        for name, (title, symbol) in offered.items():
-            link(name, title, symbol, width="stretch")
+        for heading, names in GROUPS.items():
+            st.caption(heading)
+            for name in filter(offered.__contains__, names):
+                link(name, *offered[name], width="stretch")
     if found:
         page.run()
 except (HardsightError, OSError) as error:

@@ -1,5 +1,7 @@
 import streamlit as st
 
+from core.data.shaping.shaper import has_levers
+from core.models.regimes import regime_of
 from core.studies.results.decision import has_decision, leads_with_decision
 from core.studies.results.ranking import rank
 from dashboard import answers, words
@@ -7,19 +9,26 @@ from dashboard.figures import overview
 from dashboard.report import report_html
 from dashboard.widgets.deciding import show_decision
 from dashboard.widgets.needs import need_study
-from dashboard.widgets.page import header, link, md, show, toggle
+from dashboard.widgets.page import header, link, md, show, tabs, toggle
 
 QUESTION = "Which regime should I use, and why?"
+TABS = {
+    "attacked": "Under attack",
+    "clean": "On clean traffic",
+    "differences": "Against the baseline",
+    "ranking": "Ranking",
+}
 
 study, epsilon = need_study(QUESTION)
+leads = leads_with_decision(study)
+answer = header(answers.DEPLOY if leads else QUESTION)
+offers = st.container(horizontal=True, vertical_alignment="center")
 decision = None
-if leads_with_decision(study):
-    decision = show_decision(study, header(answers.DEPLOY))
+if leads:
+    decision = show_decision(study, answer)
     st.header(answers.AS_THE_PAPERS, anchor=False)
     st.caption(md(answers.about_epsilon(study)))
     answer = st.empty()
-else:
-    answer = header(QUESTION)
 reweight = bool(study.manifest.about.reference_counts) and toggle(
     "Reweight to the paper's class shares (approximate)", "reweight"
 )
@@ -31,24 +40,35 @@ for column, card in zip(st.columns(4), answers.cards(ranking), strict=True):
         st.metric(card.label, card.regime, help=words.TERMS[card.term])
         st.caption(md("\n".join(card.lines)))
 
-show(overview.clean_chart(ranking), help=words.TERMS["macro-F1"])
-show(overview.attacked_chart(ranking), help=words.TERMS["evasion"])
-if len(study.regimes) > 1:
-    show(overview.differences_chart(ranking))
-show(overview.ranking_table(ranking), help=words.TERMS["audited"])
+offered = {name: t for name, t in TABS.items() if name != "differences" or len(study.regimes) > 1}
+name, tab = tabs(offered, "compare")
+with tab:
+    if name == "attacked":
+        show(overview.attacked_chart(ranking), help=words.TERMS["evasion"])
+    elif name == "clean":
+        show(overview.clean_chart(ranking), help=words.TERMS["macro-F1"])
+    elif name == "differences":
+        show(overview.differences_chart(ranking))
+    else:
+        show(overview.ranking_table(ranking), help=words.TERMS["audited"])
 
-if decision is None and has_decision(study):
+if has_decision(study) and not leads:
     st.header(answers.DEPLOY, anchor=False)
     decision = show_decision(study, st.empty())
+elif not leads and not study.shipped and has_levers(study.schema):
+    st.caption("Once this study is trained to the end, or again, it also says what to deploy.")
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with offers:
+    link("tour", "New here? Take the tour", "school")
+    with st.popover("The detectors", icon=":material/help:", type="tertiary"):
+        for regime in study.regimes:
+            st.markdown(f"**{md(words.title(regime))}**: {md(regime_of(regime).about)}")
     st.download_button(
         "Download the report",
         lambda: report_html(study, epsilon, reweight, decision),
         f"{study.name}.html",
         "text/html",
         on_click="ignore",
+        type="tertiary",
         icon=":material/description:",
     )
-    link("attack_lab", "Attack one yourself")
-    link("tour", "New here? Take the tour")

@@ -68,6 +68,7 @@ def decision_chart(decision: Decision, flows_a_day: int | None = None) -> Chart:
             ]
         ),
         *decision.notes,
+        _training_note(decision),
         _flows_note(decision),
         words.over_seeds(study),
         *(f"{words.title(r)} has {words.NO_PROOF}." for r in of if of[r].proven is None),
@@ -127,6 +128,15 @@ def _a_day(candidate: Candidate, flows_a_day: int) -> np.ndarray:
 
 def _roughly(count: float) -> float:
     return float(f"{count:.2g}")
+
+
+def _training_note(decision: Decision) -> str:
+    recipe = decision.study.recipe
+    if "monotone" not in decision.study.regimes or recipe.levers.contains(
+        ATTACKERS[decision.attacker]
+    ):
+        return ""
+    return f"Monotone was trained for the {recipe.real_attacker} attacker, not for this one."
 
 
 def _flows_note(decision: Decision) -> str:

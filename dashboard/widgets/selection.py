@@ -13,6 +13,7 @@ from core.records import DamagedError
 from core.studies.results.scores import radii
 from core.studies.store import Study
 from dashboard import sharing, words
+from dashboard.navigation import NO_EPSILON
 from dashboard.widgets import origins, view
 from dashboard.widgets.page import md, slider, warn
 
@@ -158,9 +159,13 @@ def _epsilon(study: Study) -> float:
     trained = study.recipe.attacker.epsilon
     grid = {radius: f"{radius:g}" for radius in radii(study)}
     page = view.current().page
-    has_levers = page == "moves" or (page == "attack_lab" and view.get("threat") == SHAPING)
-    tip = "Shaping has levers in place of an epsilon." if has_levers else words.TERMS["epsilon"]
-    chosen = slider("Attack epsilon", grid, "epsilon", trained, tip, disabled=has_levers)
+    idle = NO_EPSILON.get(page)
+    if page == "attack_lab" and view.get("threat") == SHAPING:
+        idle = NO_EPSILON["moves"]
+    tip = words.TERMS["epsilon"]
+    chosen = slider("Attack epsilon", grid, "epsilon", trained, tip, disabled=bool(idle))
+    if idle:
+        st.caption(idle)
     st.caption(
         f"{md(study.name)}  \nTraining epsilon {trained:g} · {md(study.recipe.attacker.threat)} · "
         f"{words.seeds(study).replace(' ', '&nbsp;')}"

@@ -43,7 +43,7 @@ def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
     with dashboard() as (url, process):
         page.goto(url)
         expect(answer(page)).to_contain_text("when the sender tries to slip past it")
-        expect(page.locator(CHART)).to_have_count(4)
+        expect(page.locator(CHART)).to_have_count(2)
         expect(page.get_by_test_id("stSidebar")).to_have_css(
             "background-color", "rgb(246, 248, 250)"
         )
@@ -241,7 +241,7 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
         expect(page.get_by_text("Saved own.")).to_be_visible()
         go(page, "Overview", "Which regime")
         page.get_by_role("button", name="Train the recommended study").click()
-        expect(page.locator(CHART)).to_have_count(3, timeout=300_000)
+        expect(page.locator(CHART)).to_have_count(1, timeout=300_000)
         wait_for(lambda: not any(job.active for job in list_jobs()), 300)
         go(page, "Explanations", "look at")
         assert image in answer(page).inner_text().replace("\N{WORD JOINER}", "")

@@ -22,7 +22,7 @@ from tests.made_up_study import Seed, made_up_study
 from tests.visiting import app_at, button, control, drawn, ran, text_of, visit
 
 RESULTS = {
-    "overview": [{}],
+    "overview": [{"compare": tab} for tab in ("attacked", "clean", "differences", "ranking")],
     "performance": [
         *({"view": view} for view in ("classes", "roc", "threshold", "training")),
         *({"cells": cells, "condition": "worst"} for cells in ("counts", "difference")),
