@@ -23,7 +23,7 @@ _TRIAL_ROWS = 400
 _SINGLES = 6
 _PAIRED = 4
 _PAIRS = 3
-_WORTH_A_PAIR = 0.1  # of what the best single move gets past, or else leaves
+_WORTH_A_PAIR = 0.05  # of the flows, beyond the best single move; or else half as many again
 _OUTSIDE = 4
 _BLOCK = 4096
 
@@ -57,7 +57,7 @@ def rank_moves(model: Detector, threat: Threat, rows: Rows, usual: Array) -> lis
     pairs.sort(key=trial.merit, reverse=True)
     found = trial.measured([*singles, *pairs[:_PAIRS]])
     best = max((move.passes.sum() for move in found if move.settings in singles), default=0)
-    clearly_more = best + _WORTH_A_PAIR * min(best, len(rows) - best)
+    clearly_more = best + min(_WORTH_A_PAIR * len(rows), best / 2)
     return [m for m in found if m.settings in singles or m.passes.sum() > clearly_more]
 
 

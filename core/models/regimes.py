@@ -100,7 +100,7 @@ REGIMES = {
 }
 
 
-_OWN_COLOURS = ("#117733", "#882255", "#44AA99", "#CC6677", "#6699CC", "#B8860B", "#7F5FC0")
+_OWN_COLOURS = ("#117733", "#882255", "#CC6677", "#6699CC", "#B8860B", "#7F5FC0")
 
 
 def regime_of(name: str) -> Regime:

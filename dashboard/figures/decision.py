@@ -40,14 +40,17 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
     if not rivals:
         return text
     rival = others[rivals[0]]
+    name = words.title(rival.regime)
+    if rival.regime in decision.study.manifest.own_models:
+        name = f'Your model "{name}"'
     if rival.attacked.mean() >= best.attacked.mean():
         proof = "no proof" if rival.proven is None else f"{words.percent(rival.guarantee)} proven"
         return (
-            f"{text} {words.title(rival.regime)} catches {words.percent(rival.attacked.mean())}, "
+            f"{text} {name} catches {words.percent(rival.attacked.mean())}, "
             f"but has {proof} and {words.percent(rival.false_alarms.mean())} false alarms."
         )
     return (
-        f"{text} {words.title(rival.regime)} catches {words.percent(rival.clean.mean())} of "
+        f"{text} {name} catches {words.percent(rival.clean.mean())} of "
         f"unchanged attacks, and {words.percent(rival.attacked.mean())} against that sender."
     )
 
