@@ -19,7 +19,7 @@ from core.studies.results.threats import impossible_flows
 from core.studies.results.training import added_summaries
 from core.studies.store import Study
 from dashboard import answers, words
-from dashboard.downloads import file_stem, to_latex
+from dashboard.downloads import IMAGE_FORMATS, Source, file_stem, image_script
 from dashboard.figures import (
     datasets,
     decision,
@@ -32,6 +32,7 @@ from dashboard.figures import (
     training,
 )
 from dashboard.figures.base import LIGHT_TEMPLATE, Chart
+from dashboard.latex import to_latex
 
 
 def write_report(study: Study, out: Path, epsilon: float | None = None) -> None:
@@ -70,13 +71,15 @@ def report_html(
             [decision.decision_chart(found, flows)],
         )
         sections.insert(0 if leads_with_decision(study) else 1, opening)
+    source = Source.of_study(study)
     return template.render(
         ranked=ranked,
         study=study,
         about=manifest.about,
         setting=words.setting(study, epsilon),
         sections=[
-            (question, answer, [*map(_block, charts)]) for question, answer, charts in sections
+            (question, answer, [_block(chart, source, epsilon) for chart in charts])
+            for question, answer, charts in sections
         ],
         caveats=words.study_warnings(study),
         cards=answers.cards(ranking),
@@ -91,6 +94,8 @@ def report_html(
         command=_command(study),
         recipe=json.dumps(asdict(study.recipe), indent=1),
         plotly=get_plotlyjs(),
+        image_formats=IMAGE_FORMATS,
+        image_script=image_script(),
     )
 
 
@@ -160,16 +165,16 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
     ]
 
 
-def _block(chart: Chart) -> dict[str, object]:
+def _block(chart: Chart, source: Source, epsilon: float) -> dict[str, object]:
     shown = chart.table if chart.display is None and chart.figure is None else chart.display
     return {
         "chart": chart,
-        "stem": file_stem(chart.title),
+        "stem": file_stem(source.name, chart.title, f"epsilon {epsilon:g}"),
         "figure": chart.figure
         and json.loads(chart.figure.update_layout(template=LIGHT_TEMPLATE).to_json()),
         "rows": None if shown is None else [list(shown.columns), *shown.to_numpy().tolist()],
         "csv": to_csv(chart.table).decode(),
-        "tex": to_latex(chart.table),
+        "tex": to_latex(chart, source),
     }
 
 

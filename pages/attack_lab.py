@@ -3,12 +3,13 @@ import streamlit as st
 from core.spreadsheets import to_csv
 from core.studies.live.warm_up import warm_attacks
 from dashboard import answers, words
+from dashboard.downloads import Source
 from dashboard.figures import attack as figures
 from dashboard.figures.threats import impossible_chart
 from dashboard.widgets import attacking
 from dashboard.widgets.inspecting import inspect_attacked
 from dashboard.widgets.needs import need_rows, need_study, warm
-from dashboard.widgets.page import header, md, show, warn
+from dashboard.widgets.page import download_stem, downloads_from, header, md, show, warn
 
 QUESTION = "What happens if I attack this model now?"
 RATES = {
@@ -30,6 +31,8 @@ if latest is None:
     warm(warm_attacks, lab)
     st.stop()
 outcome = latest
+attack = f"{outcome.setting} on one model of {words.title(outcome.request.regime)}"
+downloads_from(Source.of_study(study, attack))
 
 answer.markdown(md(answers.attack(outcome)))
 warn(outcome.warnings)
@@ -58,7 +61,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the flows",
         lambda: to_csv(outcome.flows()),
-        f"{outcome.request.regime}-{outcome.request.attack}.csv",
+        f"{download_stem('flows')}.csv",
         "text/csv",
         on_click="ignore",
         icon=":material/download:",

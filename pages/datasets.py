@@ -3,11 +3,12 @@ import streamlit as st
 from core.data.catalog import list_datasets, load_dataset
 from core.studies.results.facts import DatasetFacts
 from dashboard import answers, sharing
+from dashboard.downloads import Source
 from dashboard.figures import datasets as figures
 from dashboard.widgets import origins, storage, uploads
 from dashboard.widgets.model_form import model_form
 from dashboard.widgets.needs import offer_data
-from dashboard.widgets.page import header, link, md, show, tabs, warn
+from dashboard.widgets.page import downloads_from, header, link, md, show, tabs, warn
 from dashboard.widgets.selection import selected
 
 chosen = selected()
@@ -59,6 +60,7 @@ with tab:
         warn(facts.about.warnings)
         if not chosen.study:
             link("overview", "Train a study on it")
+        downloads_from(Source.of_dataset(facts.about))
         show(figures.classes_chart(facts))
         show(figures.features_table(facts.schema))
         show(figures.loading_table(facts.about))

@@ -6,6 +6,7 @@ from core.studies.papers.checks import follows_paper, published
 from core.studies.results.ranking import rank
 from core.studies.store import Study
 from dashboard import words
+from dashboard.downloads import Source
 from dashboard.figures import (
     explanations,
     overview,
@@ -18,6 +19,7 @@ from dashboard.figures import (
 from dashboard.widgets.page import (
     class_choice,
     controls,
+    downloads_from,
     header,
     link,
     md,
@@ -103,6 +105,7 @@ if study is None:
     link("overview", "Back to the overview")
     st.stop()
 
+downloads_from(Source.of_study(study))
 tables = paper.check(study)
 answer.markdown(md(papers.summary_sentence(tables)))
 name, tab = tabs(TABS, "part")

@@ -3,10 +3,11 @@ import streamlit as st
 from core.data.builtin.sources import MissingDataError
 from core.studies.live.lab import Lab, open_lab
 from core.studies.live.warm_up import warm_attacks
+from dashboard.downloads import Source
 from dashboard.widgets import view
 from dashboard.widgets.lesson import NEEDS, PREFIX, STEPS
 from dashboard.widgets.needs import warm
-from dashboard.widgets.page import header, link, md, show, switch
+from dashboard.widgets.page import downloads_from, header, link, md, show, switch
 from dashboard.widgets.selection import selected
 
 
@@ -59,6 +60,7 @@ with st.spinner("Computing"):
     text, chart = draw(lab)
 with opening:
     header(question, text)
+downloads_from(Source.of_study(lab.study))
 show(chart, "tour")
 st.caption(
     md(f"On {lab.study.manifest.about.title}, study {lab.study.name}. Every number is computed.")

@@ -8,7 +8,16 @@ from core.metrics import Estimate
 from core.records import Array
 from core.studies.live.outcome import AttackOutcome
 from dashboard import words
-from dashboard.figures.base import GREY, ORANGE, Chart, axis, figure, grouped_bars, named_axis
+from dashboard.figures.base import (
+    GREY,
+    ORANGE,
+    Chart,
+    axis,
+    figure,
+    grouped_bars,
+    named_axis,
+    written_as,
+)
 from dashboard.figures.explanations import feature_bars
 from dashboard.figures.performance import VIEWS, confusion_chart
 
@@ -140,4 +149,5 @@ def _before_after(
         "",
         table,
         figure(traces, 90 + 36 * len(outcome.before.support), xaxis=x, yaxis=y, barmode="overlay"),
+        formats=written_as(spec, *sides),
     )

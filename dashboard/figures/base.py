@@ -4,8 +4,9 @@ Colours work on light and dark pages alike: fills are translucent, and text take
 """
 
 import html
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ from core.records import Array
 Trace = dict[str, Any]
 TIGHT = {"l": 8, "r": 12, "t": 4, "b": 8}  # margins, where there is no legend or panel title
 _LEGEND_WIDTH = 900  # pixels, on a small screen
+REGIME = "Regime"  # the column that names the rows of which one can be the best
+_LOWER_IS_BETTER = re.compile(r"false alarms|evasion", re.IGNORECASE)
+_HIGHER_IS_BETTER = re.compile(
+    r"\b(accuracy|f1|precision|recall|detection|caught|overall)\b", re.IGNORECASE
+)
 GREY = "#8A94A0"
 BLUE = "#2F80CE"
 ORANGE = "#D55E00"
@@ -56,6 +62,10 @@ class Chart:
     figure: go.Figure | None = None
     display: pd.DataFrame | None = None  # the table as shown, if that differs from its download
     wrap: bool = False  # the shown table has long cells, and is all to be read
+    # For print. How the figure writes a column's values, where there is no `display`:
+    formats: Mapping[str, Callable[[float], str]] = field(default_factory=dict)
+    better: int = 0  # 1 if higher is better, -1 if lower, in columns whose heading does not tell
+    within: tuple[str, ...] = ()  # regimes are compared among rows that agree in these columns
 
 
 def plain(text: object) -> str:
@@ -324,3 +334,57 @@ def readable(
         }
         for row in rows
     )
+
+
+def better_side(chart: Chart, column: str) -> int:
+    """1 if higher is better in the column, -1 if lower is, and 0 if neither."""
+    if _LOWER_IS_BETTER.search(column):
+        return -1
+    if _HIGHER_IS_BETTER.search(column):
+        return 1
+    return chart.better if column in chart.formats else 0
+
+
+def written_as(spec: str, *columns: str) -> dict[str, Callable[[float], str]]:
+    """A chart's `formats`, for columns that share a format specification."""
+    return dict.fromkeys(columns, lambda value: format(value, spec))
+
+
+def as_shown(chart: Chart) -> pd.DataFrame:
+    """The chart's table as text, with each mean and its interval in one cell."""
+    table = chart.table if chart.display is None else chart.display
+    margins = {f"{name} ±" for name in table} & set(table)
+    names = []
+    columns = []
+    for name, values in table.items():
+        if name in margins:
+            continue
+        say = chart.formats.get(str(name)) or _even_decimals(values)
+        spread = table[f"{name} ±"] if f"{name} ±" in margins else [np.nan] * len(table)
+        names.append(name)
+        columns.append([_cell_text(*pair, say) for pair in zip(values, spread, strict=True)])
+    return pd.DataFrame(list(zip(*columns, strict=True)), columns=names, dtype=object)
+
+
+def _cell_text(value: Any, margin: float, say: Callable[[float], str]) -> str:
+    if pd.isna(value):
+        return "–"
+    if not _is_number(value):
+        return str(value)
+    if pd.isna(margin):
+        return say(value)
+    return f"{say(value)} ± {say(margin).strip('+%')}"
+
+
+def _is_number(value: object) -> bool:
+    return pd.api.types.is_float(value) or pd.api.types.is_integer(value)
+
+
+def _even_decimals(values: pd.Series) -> Callable[[float], str]:
+    """One number of decimals for a column: three, more for small values, fewer if they do."""
+    numbers = np.array([value for value in values if _is_number(value)], dtype=float)
+    numbers = numbers[np.isfinite(numbers)]
+    largest = np.abs(numbers).max(initial=0) or 1
+    most = 0 if largest >= 100 else int(np.clip(1 - np.floor(np.log10(largest)), 3, 9))
+    decimals = next((n for n in range(most) if (numbers.round(n) == numbers).all()), most)
+    return lambda value: f"{value:,.{decimals}f}"

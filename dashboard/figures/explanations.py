@@ -25,6 +25,7 @@ from dashboard.figures.base import (
     figure,
     named_axis,
     with_margins,
+    written_as,
 )
 from dashboard.figures.overview import Measure, by_regime
 
@@ -103,7 +104,11 @@ def feature_bars(
         margin=TIGHT,
     )
     return Chart(
-        title, caption, with_margins({"Feature": names[i], unit: values[i]} for i in order), drawn
+        title,
+        caption,
+        with_margins({"Feature": names[i], unit: values[i]} for i in order),
+        drawn,
+        formats=written_as(spec, unit),
     )
 
 

@@ -40,7 +40,12 @@ class Measure:
 
 
 def by_regime(
-    title: str, caption: str, regimes: Sequence[str], measures: Sequence[Measure], bar: int = 27
+    title: str,
+    caption: str,
+    regimes: Sequence[str],
+    measures: Sequence[Measure],
+    bar: int = 27,
+    better: int = 0,
 ) -> Chart:
     """A panel of bars for each measure, a bar for each regime."""
     panels = Panels([m.name for m in measures], len(measures), gap=0.06)
@@ -66,7 +71,8 @@ def by_regime(
             row[measure.name] = value
     names = named_axis([words.title(regime) for regime in regimes], down=True)
     drawn = panels.figure(bar * len(regimes), axes, names, foot=30, barmode="overlay")
-    return Chart(title, caption, with_margins(rows), drawn)
+    formats = {measure.name: measure.text for measure in measures}
+    return Chart(title, caption, with_margins(rows), drawn, formats=formats, better=better)
 
 
 def clean_chart(ranking: Ranking) -> Chart:

@@ -34,6 +34,7 @@ from dashboard.figures.base import (
     rate_axis,
     readable,
     with_margins,
+    written_as,
 )
 
 VIEWS = ("Row shares", "Counts", "Difference from the baseline")
@@ -110,7 +111,7 @@ def confusion_chart(
         foot=100 if slanted else 50,
     )
     table = pd.DataFrame(rows, columns=["Model", "True class", "Scored as", "Flows", "Row share"])
-    return Chart(title, caption, table, drawn)
+    return Chart(title, caption, table, drawn, formats={"Row share": words.percent})
 
 
 def regime_confusions(
@@ -182,7 +183,14 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
         f"Test flows of each class in brackets. {attack_caption(study, condition, epsilon)} "
         f"{words.over_seeds(study)}"
     )
-    return Chart(f"{CLASS_METRICS[metric]} by class", caption, with_margins(rows), drawn)
+    return Chart(
+        f"{CLASS_METRICS[metric]} by class",
+        caption,
+        with_margins(rows),
+        drawn,
+        formats=written_as(".2f", *CLASS_METRICS.values()),
+        within=("Condition", "Class"),
+    )
 
 
 def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:

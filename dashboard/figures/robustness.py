@@ -33,6 +33,7 @@ from dashboard.figures.base import (
     named_axis,
     rate_axis,
     with_margins,
+    written_as,
 )
 from dashboard.figures.overview import Measure, by_regime
 
@@ -116,7 +117,15 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
         rate_axis(BANDS[what], 1.02, tickvals=[0, 0.5, 1]),
         foot=65,
     )
-    return Chart(f"{BANDS[what]} against epsilon", caption, with_margins(rows), drawn)
+    return Chart(
+        f"{BANDS[what]} against epsilon",
+        caption,
+        with_margins(rows),
+        drawn,
+        formats=dict.fromkeys(("Attacked", "Proven"), words.percent),
+        better=1 if what == "accuracy" else -1,
+        within=("Epsilon",),
+    )
 
 
 def trade_off_chart(ranking: Ranking) -> Chart:
@@ -155,7 +164,13 @@ def trade_off_chart(ranking: Ranking) -> Chart:
         f"Up and to the right is better. Audited at {words.setting(study, epsilon)}. "
         f"{words.over_seeds(study)}{words.audit_note(study, epsilon)}"
     )
-    return Chart("Clean against robust", caption, with_margins(rows), drawn)
+    return Chart(
+        "Clean against robust",
+        caption,
+        with_margins(rows),
+        drawn,
+        formats={"Audited accuracy": words.percent},
+    )
 
 
 TRANSFER_MEASURES = {
@@ -223,6 +238,9 @@ def transfer_chart(study: Study, measure: str) -> Chart:
         caption,
         with_margins(rows),
         drawn,
+        formats=written_as(spec, "Clean", "Audit", *map(words.title, RECIPE_ATTACKS)),
+        better=int(measure != "change"),
+        within=("Attack made",),
     )
 
 
@@ -247,4 +265,5 @@ def unseen_chart(study: Study, epsilon: float) -> Chart:
             detected("Unseen, clean", True, 0),
             detected("Unseen, attacked", True, level),
         ],
+        better=1,
     )

@@ -45,7 +45,11 @@ def threats_chart(study: Study) -> Chart:
     )
     caption = " ".join([caption, *role_warnings(study.schema, "realistic")])
     return by_regime(
-        "Accuracy by threat model", caption, list(found), [clean, *map(under, reversed(THREATS))]
+        "Accuracy by threat model",
+        caption,
+        list(found),
+        [clean, *map(under, reversed(THREATS))],
+        better=1,
     )
 
 
@@ -71,6 +75,7 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
         caption,
         pd.DataFrame({"Broken": list(ordered), "Share": list(ordered.values())}),
         drawn,
+        formats={"Share": words.percent},
     )
 
 
@@ -110,6 +115,8 @@ def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
         caption,
         pd.DataFrame(rows, columns=["Regime", "Class", "Padding", "Slow-down", "Evasion"]),
         drawn,
+        formats={"Evasion": words.percent},
+        within=("Class", "Padding", "Slow-down"),
     )
 
 

@@ -15,8 +15,9 @@ import streamlit as st
 from core.models.regimes import regime_of
 from core.spreadsheets import to_csv
 from dashboard import words
-from dashboard.downloads import file_stem, to_latex
+from dashboard.downloads import IMAGE_FORMATS, Source, file_stem, image_script
 from dashboard.figures.base import Chart
+from dashboard.latex import to_latex
 from dashboard.widgets import view
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ Width = int | Literal["stretch"]
 _ROW_HEIGHT = 32
 _MOST_ROWS = 15
 _PICKS = "_picks"
+_SOURCE = "_source"
+_AS_TERTIARY = "font: inherit; color: inherit; background: none; border: 0; cursor: pointer"
 
 
 def md(text: object) -> str:
@@ -44,29 +47,25 @@ def header(question: str, answer: str = "") -> Any:
     return place
 
 
+def downloads_from(source: Source) -> None:
+    """Name the source of the charts that follow. Each run starts with the sidebar's study."""
+    st.session_state[_SOURCE] = source
+
+
 def show(
     chart: Chart,
     key: str = "",
     help: str | None = None,
     on_pick: Callable[[list], None] | None = None,
 ) -> None:
-    """A card with the chart, and its table to download. `on_pick` gets a clicked point's custom
+    """A card with the chart, and its downloads. `on_pick` gets a clicked point's custom
     data, or a chosen row's position."""
     key = f"{key or file_stem(chart.title)}-chart"
     if on_pick:  # a new key after each pick, or coming back to the page would pick again
         key = f"{key}-{st.session_state.setdefault(_PICKS, 0)}"
     card = st.card(md(chart.title), help=help)
     with card.header_extras:
-        for label, suffix, write in (("CSV", "csv", to_csv), ("LaTeX", "tex", to_latex)):
-            st.download_button(
-                label,
-                lambda write=write: write(chart.table),  # type: ignore[misc]
-                f"{file_stem(chart.title)}.{suffix}",
-                key=f"{key}-{suffix}",
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:" if suffix == "csv" else None,
-            )
+        _downloads(chart, key)
     with card.container(gap="xxsmall"):
         if chart.caption:  # the card's own caption is cut at two lines
             st.caption(md(chart.caption))
@@ -94,6 +93,48 @@ def show(
     if on_pick and picked:
         st.session_state[_PICKS] += 1
         on_pick(picked)
+
+
+def download_stem(title: str) -> str:
+    """A file's name, from its source, its title and the page's choices."""
+    choices = [
+        " ".join([name, *values])
+        for name, values in sorted(view.current().params.items())
+        if name not in ("dataset", "study")
+    ]
+    return file_stem(st.session_state[_SOURCE].name, title, *choices)
+
+
+def _downloads(chart: Chart, key: str) -> None:
+    source: Source = st.session_state[_SOURCE]
+    stem = download_stem(chart.title)
+    for label, suffix, write in (
+        ("CSV", "csv", lambda: to_csv(chart.table)),
+        ("LaTeX", "tex", lambda: to_latex(chart, source)),
+    ):
+        st.download_button(
+            label,
+            write,
+            f"{stem}.{suffix}",
+            key=f"{key}-{suffix}",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:" if suffix == "csv" else None,
+        )
+    if chart.figure is None:
+        return
+    # Plain buttons, since the browser makes the image and Streamlit's would run the page again.
+    buttons = "".join(
+        f'<button data-image="{kind}" data-stem="{stem}" style="{_AS_TERTIARY}; padding: 0">'
+        f"{kind.upper()}</button>"
+        for kind in IMAGE_FORMATS
+    )
+    st.html(
+        f'<div style="display: flex; gap: 0.5rem; font-size: 0.875rem">{buttons}</div>'
+        f"<script>{image_script()}</script>",
+        width="content",
+        unsafe_allow_javascript=True,
+    )
 
 
 def table(frame: pd.DataFrame, **settings: Any) -> Any:

@@ -13,8 +13,9 @@ from core.records import DamagedError
 from core.studies.results.scores import radii
 from core.studies.store import Study
 from dashboard import sharing, words
+from dashboard.downloads import Source
 from dashboard.widgets import origins, view
-from dashboard.widgets.page import md, slider, warn
+from dashboard.widgets.page import downloads_from, md, slider, warn
 
 _STATE = "_selection"
 
@@ -78,9 +79,11 @@ def sidebar() -> bool:
     with view.current().notices:
         if study_name in earlier:
             warn([f"{study_name} was trained on earlier data, not on what is now called {name}."])
+        downloads_from(Source.of_dataset(datasets[name]))
         if study:
             with suppress(DamagedError):  # the page says so, unless it is the one that mends it
                 warn(words.study_warnings(study))
+                downloads_from(Source.of_study(study))
     view.correct({"dataset": name, "study": study_name, "epsilon": epsilon})
     st.session_state[_STATE] = Selection(datasets[name], study, epsilon or 0.0, studies)
     return True

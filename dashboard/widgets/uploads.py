@@ -22,11 +22,20 @@ from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
 from core.studies.store import Study
 from dashboard import sharing, words
+from dashboard.downloads import Source
 from dashboard.figures import datasets as figures
 from dashboard.widgets import view
 from dashboard.widgets.label_form import class_choices, label_choices, upload_field
 from dashboard.widgets.levers import budget_choice
-from dashboard.widgets.page import controls, md, regime_choice, show, warn
+from dashboard.widgets.page import (
+    controls,
+    download_stem,
+    downloads_from,
+    md,
+    regime_choice,
+    show,
+    warn,
+)
 from dashboard.widgets.schema_editor import schema_editor
 from dashboard.widgets.selection import select
 
@@ -121,6 +130,8 @@ def import_form() -> None:
         view.write({"task": None})
         st.session_state["_saved"] = name
         st.rerun()
+    downloads_from(Source.of_dataset(facts.about))
+    downloads_from(Source.of_dataset(facts.about))
     show(figures.classes_chart(facts))
     show(figures.features_table(facts.schema))
     show(figures.loading_table(facts.about))
@@ -141,6 +152,8 @@ def score_form(study: Study) -> None:
     tally, scored = _kept(
         "_scored", asked, lambda: _scored(study, regime, file, budget, decimal, header)
     )
+    about = f"The flows of {file.name}, scored by {words.title(regime)} of study {study.name}."
+    downloads_from(Source(f"{study.name} {Path(file.name).stem}", about))
     summary = tally.summary(study)
     warn(summary.warnings)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -156,7 +169,7 @@ def score_form(study: Study) -> None:
         st.download_button(
             "Download the scored file",
             lambda: scored,
-            "scored.csv",
+            f"{download_stem('scored')}.csv",
             "text/csv",
             on_click="ignore",
             type="primary",

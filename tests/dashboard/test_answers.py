@@ -14,8 +14,9 @@ from core.studies.results.ranking import rank
 from core.studies.results.scores import first_seed
 from core.studies.store import OwnModelCard
 from dashboard import answers, words
-from dashboard.downloads import to_latex
+from dashboard.downloads import Source
 from dashboard.figures import explanations, overview, performance, robustness, samples, threats
+from dashboard.latex import to_latex
 from dashboard.report import report_html
 from tests.made_up_study import Seed, made_up_study
 
@@ -191,7 +192,7 @@ def test_the_rank_heatmap_and_its_table_rank_the_same_cells():
     assert answers.largest_fall(study, "pgd").endswith(
         "d loses most in PGD: it goes from rank 1 to rank 4."
     )
-    assert "NA" not in to_latex(chart.table)
+    assert "NA" not in to_latex(chart, Source())
     assert answers.explanations(study) == (
         "The baseline leans most on d and a; every other regime shares at least 1 of its top 2 "
         "features."

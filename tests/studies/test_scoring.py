@@ -13,7 +13,6 @@ from core.spreadsheets import to_csv
 from core.studies.live.score_file import score_file
 from core.studies.pieces import kinds
 from core.studies.store import open_study
-from dashboard.downloads import to_latex
 
 
 @pytest.fixture
@@ -150,12 +149,3 @@ def test_no_cell_becomes_a_formula(flows, score):
 
 def test_a_categorical_column_holds_no_formula():
     assert to_csv(pd.DataFrame({"a": pd.Categorical(["=1,2"])})) == b'a\n"\'=1,2"\n'
-
-
-def test_latex_keeps_names_as_text():
-    lines = to_latex(pd.DataFrame({"a_b": [r"\input{x} 5% & $"], "n": [0.5]})).splitlines()
-    assert lines[2:5] == [
-        r"a\_b & n \\",
-        r"\midrule",
-        r"\textbackslash{}input\{x\} 5\% \& \$ & 0.5 \\",
-    ]
