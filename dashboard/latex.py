@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -37,9 +37,11 @@ _SPECIAL = {
 # The accented letters that LaTeX's default font encoding can set.
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _FIGURE = re.compile(r"[<>]?([-+−]?\d[\d,]*(?:\.\d+)?)(?:%| points?| pts?| pp)?(?: ± .*)?")
-_MOST_ROWS = 40  # that fit on a page
+_PAGE_LINES = 42  # of an article at 10 points
+_PAGE_WIDTH = 70  # characters
+_PARAGRAPH = 28  # characters across a wrapped column, whose width is 14 em
 _LONGEST_TEXT = 1400  # characters; LaTeX stops at a caption of about 3,500
-_WRAPPED = 40  # characters; a column with a longer cell is set as paragraphs
+_WRAPPED = 32  # characters; a column with a longer cell is set as paragraphs
 
 
 def to_latex(chart: Chart, source: Source) -> str:
@@ -58,12 +60,16 @@ def to_latex(chart: Chart, source: Source) -> str:
         sentences.append(_bold_note(chart, [n for n in source.unranked if n in set(shown[REGIME])]))
     text = escape(" ".join(filter(None, sentences)))
     caption = rf"\caption[{{{escape(chart.title)}}}]{{{text}}}"
-    sides = _sides(columns)
-    lines = sum(1 + max(map(len, texts)) // _WRAPPED for texts in zip(*columns, strict=True))
-    if lines > _MOST_ROWS:
+    sides = "".join(map(_side, columns)) or "l"
+    width, lines = _extent(shown)
+    scale = min(1.0, _PAGE_WIDTH / width)
+    if lines * scale + len(text) / _PAGE_WIDTH > _PAGE_LINES:
+        points = 10 if scale == 1 else max(5, int(8.5 * scale))  # small type is wider
         parts = [
             r"% Needs \usepackage{array,booktabs,longtable}",
-            r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
+            "% Its columns line up on the second run of LaTeX.",
+            rf"\begingroup\fontsize{{{points}}}{{{points + 2}}}\selectfont",
+            r"\setlength{\tabcolsep}{0.4em}",
             rf"\begin{{longtable}}{{{sides}}}",
             rf"{caption} \\",
             *head,
@@ -125,17 +131,27 @@ def _mean(text: str) -> float:
     return float(found[1].replace(",", "").replace("−", "-") if found else "nan")
 
 
-def _sides(columns: Sequence[Sequence[str]]) -> str:
-    wrapped = [max(map(len, column), default=0) > _WRAPPED for column in columns]
-    sides = []
-    for column, wraps in zip(columns, wrapped, strict=True):
-        figures = sum(bool(_FIGURE.fullmatch(text)) for text in column)
-        if wraps:
-            width = (0.4 if sum(wrapped) == 1 else 0.6) / sum(wrapped)
-            sides.append(rf">{{\raggedright\arraybackslash}}p{{{width:.2f}\linewidth}}")
-        else:
-            sides.append("r" if 3 * figures >= len(column) else "l")
-    return "".join(sides) or "l"
+def _wraps(column: Iterable[str]) -> bool:
+    return any(len(text) > _WRAPPED for text in column)
+
+
+def _side(column: Sequence[str]) -> str:
+    if _wraps(column):
+        return r">{\raggedright\arraybackslash}p{14em}"
+    figures = sum(bool(_FIGURE.fullmatch(text)) for text in column)
+    return "r" if 3 * figures >= len(column) else "l"
+
+
+def _extent(shown: pd.DataFrame) -> tuple[int, int]:
+    """About how many characters wide the table is, and how many lines long."""
+    width = sum(
+        2 + (_PARAGRAPH if _wraps(column) else max(map(len, [str(name), *column])))
+        for name, column in shown.items()
+    )
+    lines = sum(
+        1 + max(map(len, row)) // _PARAGRAPH if _wraps(row) else 1 for row in shown.to_numpy()
+    )
+    return max(width, 1), lines
 
 
 def _best_cells(chart: Chart, shown: pd.DataFrame, unranked: Sequence[str]) -> set[tuple[int, int]]:
