@@ -131,7 +131,6 @@ def import_form() -> None:
         st.session_state["_saved"] = name
         st.rerun()
     downloads_from(Source.of_dataset(facts.about))
-    downloads_from(Source.of_dataset(facts.about))
     show(figures.classes_chart(facts))
     show(figures.features_table(facts.schema))
     show(figures.loading_table(facts.about))
