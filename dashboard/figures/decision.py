@@ -40,14 +40,17 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
     if not rivals:
         return text
     rival = others[rivals[0]]
+    name = words.title(rival.regime)
+    if rival.regime in decision.study.manifest.own_models:
+        name = f'Your model "{name}"'
     if rival.attacked.mean() >= best.attacked.mean():
         proof = "no proof" if rival.proven is None else f"{words.percent(rival.guarantee)} proven"
         return (
-            f"{text} {words.title(rival.regime)} catches {words.percent(rival.attacked.mean())}, "
+            f"{text} {name} catches {words.percent(rival.attacked.mean())}, "
             f"but has {proof} and {words.percent(rival.false_alarms.mean())} false alarms."
         )
     return (
-        f"{text} {words.title(rival.regime)} catches {words.percent(rival.clean.mean())} of "
+        f"{text} {name} catches {words.percent(rival.clean.mean())} of "
         f"unchanged attacks, and {words.percent(rival.attacked.mean())} against that sender."
     )
 
@@ -68,6 +71,7 @@ def decision_chart(decision: Decision, flows_a_day: int | None = None) -> Chart:
             ]
         ),
         *decision.notes,
+        _training_note(decision),
         _flows_note(decision),
         words.over_seeds(study),
         *(f"{words.title(r)} has {words.NO_PROOF}." for r in of if of[r].proven is None),
@@ -127,6 +131,15 @@ def _a_day(candidate: Candidate, flows_a_day: int) -> np.ndarray:
 
 def _roughly(count: float) -> float:
     return float(f"{count:.2g}")
+
+
+def _training_note(decision: Decision) -> str:
+    recipe = decision.study.recipe
+    if "monotone" not in decision.study.regimes or recipe.levers.contains(
+        ATTACKERS[decision.attacker]
+    ):
+        return ""
+    return f"Monotone was trained for the {recipe.real_attacker} attacker, not for this one."
 
 
 def _flows_note(decision: Decision) -> str:
