@@ -43,39 +43,65 @@ ADDITIONS = {
 BASELINE = "baseline"
 OWN_NAME = re.compile("[a-z][a-z0-9-]{0,29}")  # of a user's own regime or model
 REGIMES = {
-    BASELINE: Regime("Baseline", "#8A94A0", "The network, trained on the rows as they are."),
-    "fgsm": Regime("FGSM", "#E69F00", "Adds one FGSM row for each training row.", ("fgsm",)),
-    "pgd": Regime("PGD", "#D55E00", "Adds one PGD row for each training row.", ("pgd",)),
+    BASELINE: Regime("Baseline", "#8A94A0", "A neural network, trained on the flows as they are."),
+    "fgsm": Regime(
+        "FGSM-trained",
+        "#E69F00",
+        "Also trained on a copy of each flow, attacked in one step (FGSM).",
+        ("fgsm",),
+    ),
+    "pgd": Regime(
+        "PGD-trained",
+        "#D55E00",
+        "Also trained on a copy of each flow, attacked in several steps (PGD).",
+        ("pgd",),
+    ),
     "deepfool": Regime(
-        "DeepFool", "#CC79A7", "Adds a DeepFool row for each row scored right.", ("deepfool",)
+        "DeepFool-trained",
+        "#CC79A7",
+        "Also trained on a copy of each flow, moved just past the decision boundary (DeepFool).",
+        ("deepfool",),
     ),
     "cf-aug": Regime(
-        "CF-Aug", "#009E73", "Adds counterfactuals, which keep their source's label.", ("cf",)
+        "CF-Aug",
+        "#009E73",
+        "Also trained on counterfactuals: flows changed towards another verdict, under their "
+        "true label.",
+        ("cf",),
     ),
     "cf-flip": Regime(
         "CF-Flip",
         "#8CCB9B",
-        "Adds counterfactuals, labelled as the class they flip to.",
+        "Also trained on counterfactuals, labelled as the class that they flip to.",
         ("cf",),
         relabels=True,
     ),
-    "pgd+cf": Regime("PGD+CF", "#999933", "Adds both PGD rows and counterfactuals.", ("pgd", "cf")),
+    "pgd+cf": Regime(
+        "PGD+CF", "#999933", "Also trained on both PGD copies and counterfactuals.", ("pgd", "cf")
+    ),
     "noise": Regime(
-        "Noise", "#C4B49A", "A control: adds as many rows, changed at random.", ("noise",)
+        "Noise-trained",
+        "#C4B49A",
+        "A control: also trained on a copy of each flow, changed at random.",
+        ("noise",),
     ),
     "shaped": Regime(
-        "Shaped", "#9A6FD0", "Adds attack flows, shaped at random.", ("shaped",), needs_levers=True
+        "Shaping-trained",
+        "#9A6FD0",
+        "Also trained on attack flows that are padded and slowed at random.",
+        ("shaped",),
+        needs_levers=True,
     ),
     "hardened": Regime(
         "Hardened",
         "#56B4E9",
-        "Trains on PGD rows made afresh for every batch.",
+        "A network that is attacked afresh at every step of its training.",
         objective="hardened",
     ),
     "certified": Regime(
         "Certified",
         "#1F6FC5",
-        "Trains on interval bounds, so its robustness can be proven.",
+        "A network trained so that its verdicts can be proven to hold within an epsilon.",
         objective="certified",
     ),
     "boosted": Regime(
@@ -108,7 +134,7 @@ def regime_of(name: str) -> Regime:
     if name in REGIMES:
         return REGIMES[name]
     colour = _OWN_COLOURS[zlib.crc32(name.encode()) % len(_OWN_COLOURS)]
-    return Regime(name, colour, "Your own model, or one trained with your own rows.")
+    return Regime(name, colour, "Your own model, or one trained with your own flows.")
 
 
 def title(regime: str) -> str:

@@ -86,11 +86,15 @@ def get_all(key: str) -> list[str]:
 def read(key: str, options: Mapping[T, str]) -> tuple[list[T], list[str]]:
     """The options that the URL names, and the names from a link that are not options.
 
-    Names that are not options leave the URL. Links of release 0.1 hold the options' labels.
+    Names that are not options leave the URL. A link may also hold an option's label, or its
+    name in capitals, as links of release 0.1 do.
     """
     known = {label: value for value, label in options.items()}
     known |= {name_of(value): value for value in options}
-    names = get_all(key)
+    names = [
+        name.lower() if name not in known and name.lower() in known else name
+        for name in get_all(key)
+    ]
     missing = [name for name in names if name not in known and key in current().unchecked]
     current().unchecked.discard(key)
     offered = [name for name in names if name in known]
