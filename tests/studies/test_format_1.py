@@ -56,7 +56,7 @@ def train(**more):
 def of_newer_kinds(study):
     """How many of its pieces are of a kind that format 1 lacked."""
     slots = store.read_study(study.folder).manifest.pieces
-    return sum(slot.startswith(kinds.REAL_ATTACKER.name) for slot in slots)
+    return sum(slot.startswith((kinds.REAL_ATTACKER.name, kinds.CLOUD.name)) for slot in slots)
 
 
 def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):

@@ -13,6 +13,7 @@ from core.records import R
 from core.studies.pieces.additions import AddedSummary
 from core.studies.pieces.audit_curve import AuditCurve
 from core.studies.pieces.clean_scores import CleanScores
+from core.studies.pieces.clouds import Cloud
 from core.studies.pieces.models import AddedRows
 from core.studies.pieces.real_attacker import RealAttacker
 from core.studies.pieces.recipe_attacks import RecipeAttacks
@@ -42,6 +43,8 @@ TRIAL = Kind("trial", Trial)
 # By kind of added row, and seed.
 ADDED = Kind("added", AddedRows)
 ADDED_SUMMARY = Kind("spread", AddedSummary)
+# By attack.
+CLOUD = Kind("cloud", Cloud)
 # By regime.
 OWN_ROWS = Kind("own-rows", Flows)
 WORKING_RADIUS = Kind("working-radius", WorkingRadius)

@@ -12,6 +12,7 @@ from core.records import Record, fingerprint
 from core.studies.pieces import additions, explanations, kinds, models
 from core.studies.pieces.audit_curve import score_curve
 from core.studies.pieces.clean_scores import score_clean
+from core.studies.pieces.clouds import CLOUD_ATTACKS, attack_sample
 from core.studies.pieces.kinds import Kind
 from core.studies.pieces.real_attacker import score_real_attacker
 from core.studies.pieces.recipe_attacks import score_recipe_attacks
@@ -79,7 +80,7 @@ class TaskGraph:
         """Each stage's tasks need only the pieces of the stages before."""
         regimes = self.manifest.trained_regimes
         seeds = range(self.manifest.seeds)
-        adds = [each for each in ADDITIONS if any(each in regime_of(r).adds for r in regimes)]
+        adds = self._additions()
         others = [name for name in regimes if name != BASELINE]
         projection = Task(
             kinds.PROJECTION, (), additions.project_training, self._training_rows, "PCA", weight=1
@@ -93,6 +94,7 @@ class TaskGraph:
             "Training the regimes": [
                 *(self.model(name, seed, training) for seed in seeds for name in others),
                 *(self.added_summary(each, seed) for seed in seeds for each in adds),
+                *self.clouds(),
             ],
             "Attacking and explaining": [
                 task for seed in seeds for name in regimes for task in self.results(name, seed)
@@ -164,6 +166,29 @@ class TaskGraph:
         function = additions.summarise_added
         return Task(kinds.ADDED_SUMMARY, (addition, seed), function, arguments, label, weight=0.2)
 
+    def clouds(self) -> list[Task]:
+        """One for each of FGSM and PGD that a regime adds. Shaping has no epsilon to follow."""
+        if self.recipe.trains_on_shaping:
+            return []
+        arguments = {
+            **self._training_rows,
+            "baseline": _model(BASELINE, 0),
+            "projection": Ref(kinds.PROJECTION.slot()),
+            "attacker": self.recipe.attacker,
+        }
+        return [
+            Task(
+                kinds.CLOUD,
+                (attack,),
+                attack_sample,
+                {**arguments, "attack": attack},
+                f"{ADDITIONS[attack]} flows at each epsilon",
+                weight=0.5,
+            )
+            for attack in self._additions()
+            if attack in CLOUD_ATTACKS
+        ]
+
     def results(self, name: str, seed: int) -> Iterator[Task]:
         """Everything that the results pages read about one detector."""
         attacker = self.recipe.attacker
@@ -194,6 +219,10 @@ class TaskGraph:
             yield task(kinds.SHAP, explanations.explain_shapley, 2, **explained)
         if seed == 0 and has_gradients:
             yield task(kinds.THREAT_ATTACKS, score_threat_attacks, 2, **tested, **radius)
+
+    def _additions(self) -> list[str]:
+        regimes = [regime_of(name) for name in self.manifest.trained_regimes]
+        return [each for each in ADDITIONS if any(each in regime.adds for regime in regimes)]
 
     def _robust(self, name: str) -> models.Robust:
         objective = getattr(self.recipe, str(regime_of(name).objective))
