@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.models.regimes import ADDITIONS, BASELINE
+from core.models.regimes import BASELINE
 from core.studies.live.outcome import AttackOutcome
+from core.studies.live.stored_attack import StoredAttack, StoredShaping
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.importances import leading_features
 from core.studies.results.ranking import Pick, Ranking, rank
 from core.studies.results.scores import attacked_scores, clean_scores, curve_scores, radii
-from core.studies.results.training import added_summaries
+from core.studies.results.training import added_flows
 from core.studies.store import Study
 from dashboard.words import decimal, listed, percent, setting, title, why_unranked
 
@@ -145,21 +146,18 @@ def robustness(study: Study) -> str:
     )
 
 
-def samples(study: Study) -> str:
-    moves = {
-        kind: np.mean([p.displacement for p in pieces])
-        for kind, pieces in added_summaries(study).items()
-    }
-    if not moves:
-        return "No regime of this study adds rows once and for all, so only the original rows show."
-    told = [
-        f"{moves[kind]:.3f} ({ADDITIONS[kind]})"
-        for kind in sorted(moves, key=lambda kind: moves[kind])
-    ]
-    return (
-        "On the first two principal components, the mean distance from the source is "
-        f"{listed(told)}."
+def samples(study: Study, epsilon: float | None = None) -> str:
+    added = added_flows(study, epsilon)
+    if not added:
+        return "No detector of this study was trained on a fixed set of added flows."
+    moves = sorted((np.mean([s.displacement for s in each.seeds]), each.title) for each in added)
+    text = (
+        "On the first two principal components, a flow moves on average by "
+        f"{listed(f'{distance:.3f} ({name})' for distance, name in moves)}."
     )
+    if all(each.epsilon is None for each in added):
+        return text
+    return f"{text} The detectors were trained at epsilon {study.recipe.attacker.epsilon:g}."
 
 
 def explanations(study: Study) -> str:
@@ -205,7 +203,7 @@ def dataset(facts: DatasetFacts) -> str:
     )
 
 
-def attack(outcome: AttackOutcome) -> str:
+def attack(outcome: AttackOutcome | StoredAttack) -> str:
     before, after = outcome.before, outcome.after
     return (
         f"Under {outcome.setting}, {title(outcome.request.regime)} goes from "
@@ -213,4 +211,13 @@ def attack(outcome: AttackOutcome) -> str:
         f"{percent(float(after.accuracy))} accuracy, and {percent(float(after.evasion_rate))} of "
         "attack flows pass "
         f"as benign, against {percent(float(before.evasion_rate))} before."
+    )
+
+
+def stored_shaping(stored: StoredShaping) -> str:
+    found = stored.chosen
+    return (
+        f"Under {stored.setting}, {title(stored.regime)} catches {percent(found.attacked[0])} of "
+        f"attack flows, against {percent(found.clean[0])} unchanged, with false alarms on "
+        f"{percent(found.false_alarms[0])} of benign flows."
     )

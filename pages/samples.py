@@ -5,26 +5,29 @@ from dashboard.widgets.inspecting import inspect_training_flow
 from dashboard.widgets.needs import need_study, other_radii
 from dashboard.widgets.page import class_choice, controls, header, show, toggle
 
-QUESTION = "Where do the added rows lie?"
+QUESTION = "Where do the added flows lie?"
 
-study, _ = need_study(QUESTION)
-header(QUESTION, answers.samples(study))
+study, epsilon = need_study(QUESTION)
+header(QUESTION, answers.samples(study, epsilon))
 classes = dict(enumerate(study.schema.classes))
 added = added_summaries(study)
 
 with controls():
     label = class_choice(classes, "class", "All classes")
-    lines = toggle("Lines from source to added row", "lines")
+    lines = bool(added) and toggle("Lines from source to added flow", "lines")
 show(
-    samples.projection_chart(study, list(classes) if label is None else [label], lines),
+    samples.projection_chart(study, list(classes) if label is None else [label], lines, epsilon),
     help=(
-        "PCA finds the two directions along which the training rows vary most. Click a point to "
-        "inspect its flow."
+        "The principal components are the two directions along which the training flows vary "
+        "most. Click a point to inspect the training flow that it comes from."
     ),
     on_pick=lambda point: inspect_training_flow(point[0]),
 )
 if added:
-    show(samples.displacement_chart(study))
+    show(
+        samples.displacement_chart(study, epsilon),
+        help="The L1 distance is the sum of the changes to all features.",
+    )
 show(samples.rows_table(study))
 if "cf" in added:
     show(

@@ -7,12 +7,14 @@ from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
 from core.studies.live.outcome import AttackOutcome
+from core.studies.live.stored_attack import StoredAttack, StoredShaping
 from dashboard import words
 from dashboard.figures.base import (
     GREY,
     ORANGE,
     Chart,
     axis,
+    bars,
     figure,
     grouped_bars,
     named_axis,
@@ -21,11 +23,12 @@ from dashboard.figures.base import (
 from dashboard.figures.explanations import feature_bars
 from dashboard.figures.performance import VIEWS, confusion_chart
 
+Attacked = AttackOutcome | StoredAttack
 _EXAMPLES = 12
 _CHANGES_SHOWN = 2
 
 
-def outcome_confusions(outcome: AttackOutcome) -> Chart:
+def outcome_confusions(outcome: Attacked) -> Chart:
     matrices = {"Before": outcome.before.counts, "After": outcome.after.counts}
     return confusion_chart(
         "Confusion matrix",
@@ -37,18 +40,38 @@ def outcome_confusions(outcome: AttackOutcome) -> Chart:
     )
 
 
-def outcome_f1(outcome: AttackOutcome) -> Chart:
+def outcome_f1(outcome: Attacked) -> Chart:
     classes = list(range(len(outcome.encoder.schema.classes)))
     return _before_after(
         outcome, "F1 by class", "F1", classes, outcome.before.f1, outcome.after.f1, ".2f"
     )
 
 
-def outcome_evasion(outcome: AttackOutcome) -> Chart:
+def outcome_evasion(outcome: Attacked) -> Chart:
     schema = outcome.encoder.schema
     classes = [c for c in range(len(schema.classes)) if c != schema.benign_index]
     both = outcome.before.evasion_by_class, outcome.after.evasion_by_class
     return _before_after(outcome, "Evasion by class", "Scored benign", classes, *both, ".0%")
+
+
+def senders_chart(stored: StoredShaping) -> Chart:
+    """What one detector catches of each named attacker."""
+    caught = {"Unchanged": float(stored.chosen.clean[0])}
+    caught |= {name.capitalize(): float(c.attacked[0]) for name, c in stored.by_attacker.items()}
+    colours = [ORANGE if name == stored.attacker.capitalize() else GREY for name in caught]
+    drawn = figure(
+        bars(list(caught.values()), [*map(words.percent, caught.values())], colours),
+        90 + 30 * len(caught),
+        xaxis=axis("Attack flows caught", range=[0, 1.2], tickvals=[0, 0.5, 1], tickformat="~%"),
+        yaxis=named_axis(list(caught), down=True),
+    )
+    caption = (
+        f"{stored.chosen.flows:,} attack flows, at a false-alarm budget of "
+        f"{100 * stored.budget:g}%. {stored.attacker.capitalize()} is the attacker chosen above."
+    )
+    table = pd.DataFrame({"Attacker": list(caught), "Caught": list(caught.values())})
+    formats = {"Caught": words.percent}
+    return Chart("Attacks caught, by attacker", caption, table, drawn, formats=formats)
 
 
 def movement_chart(outcome: AttackOutcome) -> Chart:
@@ -120,7 +143,7 @@ def examples_table(outcome: AttackOutcome) -> Chart:
 
 
 def _before_after(
-    outcome: AttackOutcome,
+    outcome: Attacked,
     title: str,
     unit: str,
     classes: list[int],

@@ -1,4 +1,4 @@
-"""Charts of the rows that regimes add."""
+"""Charts of the flows that regimes add to the training flows."""
 
 from collections.abc import Collection
 
@@ -10,8 +10,11 @@ from core.metrics import Estimate
 from core.models.regimes import ADDITIONS
 from core.records import Array
 from core.studies.results.training import (
+    AddedFlows,
     AddedSummary,
+    added_flows,
     added_summaries,
+    clouds,
     counterfactual_yield,
     projection,
     training_counts,
@@ -24,97 +27,130 @@ from dashboard.figures.base import (
     Panels,
     Trace,
     axis,
+    bars,
     class_colours,
+    colour_of,
     faded,
     legend_entry,
     line,
+    named_axis,
     readable,
     with_margins,
+    written_as,
 )
-from dashboard.figures.overview import Measure, by_regime
 
 _LINES = 150
 _FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}
-_REGIME_OF = {"cf": "cf-aug"}  # whose colour and name a kind of row takes
+_REGIME_OF = {"cf": "cf-aug"}  # whose colour a kind of added flow takes
+_DISTANCES = {  # each one's field of `AddedSummary`, and its format
+    "Mean distance on PC1 and PC2": ("displacement", ".3f"),
+    "Mean L1 distance, all features": ("distance", ".2f"),
+    "Features changed (median)": ("features_changed", ".0f"),
+}
 
 
-def projection_chart(study: Study, classes: Collection[int], lines: bool) -> Chart:
+def projection_chart(
+    study: Study, classes: Collection[int], lines: bool, epsilon: float | None = None
+) -> Chart:
+    """The added flows as trained on. With `epsilon`, those that can follow it do, on axes that
+    hold them at every epsilon."""
     original = projection(study)
     colours = class_colours(study.schema)
-    added = {
-        f"{ADDITIONS[kind]} rows": pieces[0] for kind, pieces in added_summaries(study).items()
-    }
-    sets: dict[str, Projection | AddedSummary] = {"Original rows": original, **added}
-    panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
+    added = added_flows(study, epsilon)
+    sets: dict[str, Projection | AddedSummary] = {"Original": original}
+    sets |= {each.title: each.seeds[0] for each in added}
+    panels = Panels(list(sets), 2)  # three are too narrow for a phone
     names = np.array(study.schema.classes)
     tables = []
-    everything = np.concatenate([each.points for each in sets.values()])
-    low, high = everything.min(0) - 0.1, everything.max(0) + 0.1
+    low, high = _extent(study, at_every_epsilon=epsilon is not None)
 
-    def dots(rows: Projection | AddedSummary, chosen: Array, colour: str, cells: int) -> Trace:
+    def dots(flows: Projection | AddedSummary, chosen: Array, colour: str, cells: int) -> Trace:
         """One point a cell of a fine grid: others would lie under it, and slow the page."""
         index = np.flatnonzero(chosen)
-        grid = np.rint((rows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
+        grid = np.rint((flows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
         index = index[np.unique(grid, axis=0, return_index=True)[1]]
-        source = rows.source if isinstance(rows, AddedSummary) else rows.shown
+        source = flows.source if isinstance(flows, AddedSummary) else flows.shown
         return line(
-            rows.points[index, 0],
-            rows.points[index, 1],
+            flows.points[index, 0],
+            flows.points[index, 1],
             "",
             colour,
             mode="markers",
             marker={"size": 5},
             showlegend=False,
-            customdata=source[index, None].tolist(),
-            hovertemplate="Training flow %{customdata[0]}<extra></extra>",
+            customdata=np.column_stack([source[index], source[index] + 1]).tolist(),
+            hovertemplate="Training flow %{customdata[1]}<extra></extra>",
         )
 
-    for panel, (title, rows) in enumerate(sets.items()):
-        kept = np.isin(rows.y, list(classes))
-        if isinstance(rows, AddedSummary):
+    for panel, (title, flows) in enumerate(sets.items()):
+        kept = np.isin(flows.y, list(classes))
+        if isinstance(flows, AddedSummary):
             panels.add(
                 panel, dots(original, np.isin(original.y, list(classes)), faded(GREY, 0.2), 50)
             )
             if lines:
-                panels.add(panel, _links(rows.starts[kept], rows.points[kept]))
-        panels.add(panel, *(dots(rows, rows.y == c, faded(colours[c], 0.8), 110) for c in classes))
-        first, second = rows.points[kept].T
-        tables.append(
-            pd.DataFrame({"Rows": title, "Class": names[rows.y[kept]], "PC1": first, "PC2": second})
-        )
+                panels.add(panel, _links(flows.starts[kept], flows.points[kept]))
+        for label in classes:
+            panels.add(panel, dots(flows, flows.y == label, faded(colours[label], 0.8), 110))
+        first, second = flows.points[kept].T
+        columns = {"Flows": title, "Class": names[flows.y[kept]], "PC1": first, "PC2": second}
+        tables.append(pd.DataFrame(columns))
     panels.add(0, *(legend_entry(names[label], colours[label], "circle") for label in classes))
     across, up = (
         axis(
-            f"Component {i + 1} ({part:.0%} of variance)",
+            f"PC{i + 1} ({part:.0%} of variance)",
             range=[low[i], high[i]],
+            tickvals=_ticks(low[i], high[i]),
+            tickangle=0,
             showgrid=False,
             **_FRAME,
         )
         for i, part in enumerate(original.explained)
     )
     caption = (
-        "Principal components of the original training rows, first seed. Added rows take their "
-        "source's colour, over the originals in pale grey. A sample is drawn, with rare classes "
-        "kept."
+        "A sample of the training flows, rare classes kept, on their first two principal "
+        "components (PC1 and PC2)."
     )
-    return Chart("Where the rows lie", caption, pd.concat(tables), panels.figure(250, across, up))
-
-
-def displacement_chart(study: Study) -> Chart:
-    found = {_REGIME_OF.get(kind, kind): pieces for kind, pieces in added_summaries(study).items()}
-
-    def measure(name: str, field: str, spec: str) -> Measure:
-        return Measure(
-            name, lambda regime: np.array([getattr(p, field) for p in found[regime]]), spec, None
+    if added:
+        caption += (
+            " Added flows are those of seed 0. They take their source's colour, over the originals "
+            "in pale grey."
         )
+    if untrained := _never_trained_on(added):
+        caption += (
+            f" No detector was trained on these {untrained} flows: training used epsilon "
+            f"{study.recipe.attacker.epsilon:g}."
+        )
+    drawn = panels.figure(250, across, up).update_annotations(yshift=3)  # clear of the frames
+    return Chart("Where the flows lie", caption, pd.concat(tables), drawn)
 
-    measures = [
-        measure("Mean displacement on the plane", "displacement", ".3f"),
-        measure("Mean L1 distance, all columns", "distance", ".2f"),
-        measure("Features changed (median)", "features_changed", ".0f"),
-    ]
-    caption = f"From each added row to its source, in encoded units. {words.over_seeds(study)}"
-    return by_regime("How far the rows move", caption, list(found), measures)
+
+def displacement_chart(study: Study, epsilon: float | None = None) -> Chart:
+    """With `epsilon`, as in `projection_chart`."""
+    added = added_flows(study, epsilon)
+    colours = [colour_of(_REGIME_OF.get(each.kind, each.kind)) for each in added]
+    followers = [] if epsilon is None else list(clouds(study).values())
+    panels = Panels(list(_DISTANCES), 1)
+    rows: list[dict[str, object]] = [{"Added flows": each.title} for each in added]
+    axes = []
+    for panel, (name, (field, spec)) in enumerate(_DISTANCES.items()):
+        values = [Estimate.of(np.array([getattr(s, field) for s in each.seeds])) for each in added]
+        panels.add(panel, *bars(values, [format(v.mean, spec) for v in values], colours))
+        ends = [value.mean + np.nan_to_num(value.margin) for value in values]
+        top = max(1e-3, *ends, *(getattr(cloud, field).max() for cloud in followers))
+        axes.append(axis(range=[0, 1.3 * top], visible=False))  # each bar has its figure
+        for row, value in zip(rows, values, strict=True):
+            row[name] = value
+    caption = (
+        "From each added flow to its source, with every feature scaled from 0 to 1. "
+        f"{words.over_seeds(study)}"
+    )
+    if untrained := _never_trained_on(added):
+        caption += f" {untrained}: seed 0 alone, estimated from the drawn sample."
+    names = named_axis([each.title for each in added], down=True)
+    drawn = panels.figure(24 * len(added), axes, names, foot=8, barmode="overlay")
+    formats = {name: written_as(spec, name)[name] for name, (_, spec) in _DISTANCES.items()}
+    return Chart("How far the flows move", caption, with_margins(rows), drawn, formats=formats)
 
 
 def rows_table(study: Study) -> Chart:
@@ -127,12 +163,12 @@ def rows_table(study: Study) -> Chart:
         counts[words.title(regime)] = np.rint([*each, each.sum()]).astype(int)
     table = pd.DataFrame({"Class": classes, **counts})
     caption = (
-        "What each regime was trained on, as in Table 4 of Al-Essa et al. These counts are a "
-        "fifth smaller than a whole training file's, since validation rows are set aside before "
-        "any row is added."
+        "What each detector was trained on, as in Table 4 of Al-Essa et al. These counts are a "
+        "fifth smaller than a whole training file's, since validation flows are set aside before "
+        "any flow is added."
     )
     return Chart(
-        "Training rows by class",
+        "Training flows by class",
         caption,
         table,
         display=table.assign(**{n: [f"{v:,}" for v in c] for n, c in counts.items()}),
@@ -148,10 +184,31 @@ def yield_table(study: Study) -> Chart:
     ]
     shown = readable(rows, words.percent, Found=lambda each: f"{each.mean:,.0f}")
     caption = (
-        "Training rows with a valid counterfactual within L1 distance "
+        "Training flows with a valid counterfactual within L1 distance "
         f"{np.mean([p.limit or 0 for p in pieces]):.3g}."
     )
     return Chart("Counterfactuals found", caption, with_margins(rows), display=shown)
+
+
+def _never_trained_on(added: list[AddedFlows]) -> str:
+    names = [ADDITIONS[each.kind] for each in added if not each.trained_on]
+    return words.listed(names) if names else ""
+
+
+def _extent(study: Study, at_every_epsilon: bool) -> tuple[Array, Array]:
+    """The lowest and the highest corner of a frame that holds every point."""
+    original = projection(study).points
+    points = [original, *(seeds[0].points for seeds in added_summaries(study).values())]
+    if at_every_epsilon:
+        points += [original + shift for cloud in clouds(study).values() for shift in cloud.shifts]
+    everything = np.concatenate(points)
+    return everything.min(0) - 0.1, everything.max(0) + 0.1
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Two to five round values. Left to itself, plotly gives a narrow panel one."""
+    step = next((s for s in (0.05, 0.1, 0.2, 0.5, 1, 2, 5) if high - low < 5 * s), 10)
+    return (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)).round(2).tolist()
 
 
 def _links(starts: Array, ends: Array) -> Trace:

@@ -1,5 +1,7 @@
 """The controls that order an attack or an audit, and keep its result for this visitor alone."""
 
+import threading
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +11,20 @@ from core.attacks.catalog import ATTACKS
 from core.attacks.criteria import GOALS
 from core.attacks.threats import ALL_THREATS, SHAPING, THREATS
 from core.data.shaping.shaper import has_levers
+from core.errors import HardsightError
 from core.models.regimes import BLACK_BOX, TREES
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.attack import attack
 from core.studies.live.attack_request import LABELS, AttackRequest
-from core.studies.live.lab import Lab
+from core.studies.live.lab import Lab, has_flows, open_lab
 from core.studies.live.outcome import AttackOutcome
+from core.studies.live.warm_up import warm_attacks
 from core.studies.results.scores import without_gradients
 from core.studies.store import Study
 from dashboard import words
 from dashboard.widgets import view
 from dashboard.widgets.levers import lever_choices
+from dashboard.widgets.needs import need_rows
 from dashboard.widgets.page import choice, controls, regime_choice, switch, toggle, warn
 
 _QUICK = ("fgsm", "pgd", "deepfool", SHAPING)  # these run again as soon as a control moves
@@ -34,34 +39,51 @@ def threat_choice(study: Study) -> str:
     return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
 
 
-def attack_controls(lab: Lab, epsilon: float) -> AttackOutcome | None:
-    """Draw the controls, and return this study's latest outcome, if there is one."""
+def attack_controls(study: Study, epsilon: float) -> tuple[AttackRequest, AttackOutcome | None]:
+    """Draw the controls. Returns what they ask for, and its live outcome if it has been run."""
     with controls():
-        request = _request(lab, epsilon)
-        clicked = st.button("Run attack", type="primary", icon=":material/bolt:")
+        request = _request(study, epsilon)
+        clicked = st.button(
+            "Run attack", type="primary", icon=":material/bolt:", disabled=not has_flows(study)
+        )
     asked, outcome = st.session_state.get("_attack", (None, None))
-    if asked is None or asked[0] is not lab.study:
-        outcome = None
-    follows = outcome is not None and request.attack in _QUICK and request.regime in lab.at_hand()
-    if clicked or (follows and asked[1] != request):
-        with st.spinner("Attacking"):
-            outcome = attack(lab, request)
-        st.session_state["_attack"] = (lab.study, request), outcome
-    elif outcome is not None and asked[1] != request:
-        st.info("The result below is of the earlier settings. Run the attack to renew it.")
-    return outcome
+    if not clicked and asked == (study, request):
+        return request, outcome
+    has_run = asked is not None and asked[0] is study
+    follows = has_run and request.attack in _QUICK and request.regime in outcome.lab.at_hand()
+    if not (clicked or follows):
+        return request, None
+    lab = need_rows(study)
+    with st.spinner("Attacking"):
+        outcome = attack(lab, request)
+    st.session_state["_attack"] = (study, request), outcome
+    return request, outcome
 
 
-def _request(lab: Lab, epsilon: float) -> AttackRequest:
-    study = lab.study
-    regime = regime_choice(study.regimes, label="Model")
+def prepare_attacks(study: Study) -> None:
+    """Load the flows and TensorFlow in the background, ahead of the first click."""
+    if has_flows(study):
+        _prepare_once(study.name, study)
+
+
+@st.cache_resource(show_spinner=False)
+def _prepare_once(name: str, _study: Study) -> None:
+    def work() -> None:
+        with suppress(HardsightError, OSError):  # the click will say what is wrong
+            warm_attacks(open_lab(_study))
+
+    threading.Thread(target=work, name=f"prepare {name}", daemon=True).start()
+
+
+def _request(study: Study, epsilon: float) -> AttackRequest:
+    regime = regime_choice(study.regimes, label="Detector")
     if view.get("attack") == SHAPING:  # the threat model has one attack, so it stands for both
         view.correct({"attack": None, "threat": SHAPING})
     threat = threat_choice(study)
     if threat == SHAPING:
         levers = lever_choices(study)
         return AttackRequest(
-            regime, SHAPING, threat=threat, rows=_rows(lab, SHAPING), levers=levers
+            regime, SHAPING, threat=threat, rows=_rows(study, SHAPING), levers=levers
         )
     family = study.manifest.family(regime)
     offered = {name: each for name, each in ATTACKS.items() if name != "exact" or family == TREES}
@@ -74,12 +96,15 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
     with st.popover("More", icon=":material/tune:"):
         networks = {r: words.title(r) for r in study.regimes if r not in without_gradients(study)}
         source = choice(
-            "Made against", {"": "The model itself", **networks}, "source", words.TERMS["transfer"]
+            "Made against",
+            {"": "The detector itself", **networks},
+            "source",
+            words.TERMS["transfer"],
         )
-        rows = _rows(lab, name)
+        rows = _rows(study, name)
         labels = None
         if study.recipe.attacker.own_labels and goal == "mistake":
-            tip = "What each flow is pushed away from. Sauka et al. use the model's verdicts."
+            tip = "What each flow is pushed away from. Sauka et al. use the detector's verdicts."
             labels = choice("Labels", LABELS, "labels", tip, "predicted")
         steps = None
         loss = "cross-entropy"
@@ -108,9 +133,9 @@ def _request(lab: Lab, epsilon: float) -> AttackRequest:
     )
 
 
-def _rows(lab: Lab, attack: str) -> int:
+def _rows(study: Study, attack: str) -> int:
     """How many test flows to attack. ART's slow attacks are offered only a few."""
-    total = len(lab.test)
+    total = sum(study.manifest.class_counts["test"])
     usual = min(total, _ROWS.get(attack, ATTACKED_ROWS))
     most = min(total, 4 * usual) if attack in ("cw", "jsma") else total
     sizes = {n: f"{n:,}" for n in sorted({100, 500, 2000, ATTACKED_ROWS, total}) if n <= most}

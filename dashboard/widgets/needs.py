@@ -54,10 +54,10 @@ def need_rows(study: Study) -> Lab:
         st.stop()
 
 
-def offer_data(name: str) -> None:
+def offer_data(name: str, what: str = "This") -> None:
     dataset = BUILT_IN[name]
     st.info(
-        f"This needs the flows of {md(dataset.about.title)}, which are not on this machine.",
+        f"{what} needs the flows of {md(dataset.about.title)}, which are not on this machine.",
         icon=":material/database:",
     )
     with st.container(horizontal=True):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from core.attacks.threats import SHAPING
 from core.data.catalog import list_datasets
 from core.data.dataset import About
 from core.records import DamagedError
@@ -14,7 +13,7 @@ from core.studies.results.scores import radii
 from core.studies.store import Study
 from dashboard import sharing, words
 from dashboard.downloads import Source
-from dashboard.navigation import NO_EPSILON
+from dashboard.navigation import why_no_epsilon
 from dashboard.widgets import origins, view
 from dashboard.widgets.page import downloads_from, md, slider, warn
 
@@ -161,10 +160,7 @@ def _labels(studies: list[Study]) -> dict[str, str]:
 def _epsilon(study: Study) -> float:
     trained = study.recipe.attacker.epsilon
     grid = {radius: f"{radius:g}" for radius in radii(study)}
-    page = view.current().page
-    idle = NO_EPSILON.get(page)
-    if page == "attack_lab" and view.get("threat") == SHAPING:
-        idle = NO_EPSILON["moves"]
+    idle = why_no_epsilon(view.current().page, study, view.get)
     tip = words.TERMS["epsilon"]
     chosen = slider("Attack epsilon", grid, "epsilon", trained, tip, disabled=bool(idle))
     if idle:

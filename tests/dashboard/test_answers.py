@@ -217,7 +217,7 @@ def test_the_other_pages_answers_and_tables():
         "The baseline does best on Benign (F1 0.98) and worst on Attack (0.93); PGD at epsilon 0.1 "
         "takes its macro-F1 from 0.954 to 0.103."
     )
-    assert answers.samples(study).endswith("0.250 (FGSM) and 0.750 (Counterfactual).")
+    assert "0.250 (FGSM, epsilon 0.1) and 0.750 (Counterfactual)." in answers.samples(study)
     assert samples.yield_table(study).table["Yield"].tolist() == [0.5, 0.25, 0.45]
     matrix = performance.regime_confusions(study, ["baseline"], "Counts", ("worst", 0.1))
     assert drawn_texts(matrix) == [["100", "700", "190", "10"]]

@@ -18,6 +18,7 @@ from core.studies.live.attack_request import ATTACK_TITLES, LABELS, AttackReques
 from core.studies.live.lab import Lab
 from core.studies.live.outcome import AttackOutcome
 from core.studies.live.threats import threat_for
+from core.studies.store import Study
 
 
 def attack(lab: Lab, request: AttackRequest) -> AttackOutcome:
@@ -40,14 +41,21 @@ def attack(lab: Lab, request: AttackRequest) -> AttackOutcome:
 
 def resolve(lab: Lab, request: AttackRequest) -> tuple[AttackRequest, AttackSettings, Threat]:
     """The request with the recipe's defaults filled in, the attack's settings, and the threat."""
-    recipe = lab.study.recipe
-    threat, _ = threat_for(lab.study, request.threat, request.epsilon, request.levers)
+    has_gradients = gradient_source(lab.detector(request.regime)) is not None
+    return resolve_in(lab.study, request, has_gradients)
+
+
+def resolve_in(
+    study: Study, request: AttackRequest, has_gradients: bool
+) -> tuple[AttackRequest, AttackSettings, Threat]:
+    """As `resolve`, without the flows or the detector."""
+    recipe = study.recipe
+    threat, _ = threat_for(study, request.threat, request.epsilon, request.levers)
     attacker = recipe.attacker
     if threat.name == SHAPING:
         attacker = replace(recipe, trains_on_shaping=True).training_attacker
     kind = ATTACKS[request.attack]
     source = request.source
-    has_gradients = gradient_source(lab.detector(request.regime)) is not None
     if source is None and kind.needs_gradients and not has_gradients:
         source = BASELINE
     names = ("epsilon", "steps", "goal", "engine", "loss", "seed")

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from core.attacks.catalog import ATTACKS
 from core.attacks.threats import SHAPING
+from core.models.regimes import title
 from core.studies.live.threats import LeverChoices
 
 OWN = "own"  # flows that the user changed
-LABELS = {"true": "True labels", "predicted": "The model's verdicts"}
+LABELS = {"true": "True labels", "predicted": "The detector's verdicts"}
 ATTACK_TITLES = {**{name: attack.title for name, attack in ATTACKS.items()}, SHAPING: "Shaping"}
 
 
@@ -29,3 +30,14 @@ class AttackRequest:
     levers: LeverChoices = field(default_factory=LeverChoices)
     packets: str = "all"
     labels: str | None = None  # one of `LABELS`: what the attack pushes each row away from
+
+    @property
+    def title(self) -> str:
+        return ATTACK_TITLES.get(self.attack, "your own attack")
+
+    def in_words(self, levers: str = "") -> str:
+        """The attack, its threat model, and its epsilon or else `levers`."""
+        bound = levers or ("no epsilon" if self.epsilon is None else f"epsilon {self.epsilon:g}")
+        transfer = f", transferred from {title(self.source)}" if self.source else ""
+        engine = " by ART" if self.engine == "art" else ""
+        return f"{self.title}{engine} ({self.threat}, {bound}{transfer})"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from core.attacks.shaping import usual_flows
+from core.data.builtin.table import BUILT_IN
 from core.data.catalog import load_dataset
 from core.data.dataset import Dataset
 from core.data.encoding import Rows
@@ -87,6 +88,12 @@ def model_of(study: Study, regime: str, seed: int = 0) -> Model:
         trained = "only seed 0" if seeds == 1 else f"seeds 0 to {seeds - 1}"
         raise HardsightError(f"{study.name} has {trained} of {regime}, and no seed {seed}.")
     return study.read(kinds.MODEL, regime, seed)
+
+
+def has_flows(study: Study) -> bool:
+    """False if the study's flows have yet to be downloaded. It loads nothing."""
+    built_in = BUILT_IN.get(study.manifest.about.name)
+    return study.has(kinds.ROWS) or built_in is None or built_in.present
 
 
 def open_lab(study: Study, seed: int = 0) -> Lab:

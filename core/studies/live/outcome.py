@@ -16,15 +16,15 @@ from core.data.encoding import Encoder
 from core.data.roles import role_warnings
 from core.data.shaping.wording import what_it_may_do
 from core.metrics import Scores, confusion
-from core.models.regimes import title
 from core.records import Array
-from core.studies.live.attack_request import ATTACK_TITLES, OWN, AttackRequest
+from core.studies.live.attack_request import OWN, AttackRequest
 from core.studies.live.lab import Lab
 from core.studies.live.verdict_names import verdict_names
 from core.studies.pieces.additions import features_changed
 from core.studies.pieces.recipe_attacks import perturbation_of
 from core.studies.pieces.threat_attacks import impossible_shares
 from core.studies.results.collapse import collapse_warnings
+from core.studies.store import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +92,7 @@ class AttackOutcome:
 
     @property
     def setting(self) -> str:
-        """The attack, its threat model and its radius, in words."""
+        """The attack, its threat model and its epsilon, in words."""
         request = self.request
         levers = ""
         if request.threat == SHAPING:
@@ -100,29 +100,17 @@ class AttackOutcome:
         if self.shaped:
             empty = "" if request.packets == "all" else "; empty packets are not padded"
             return f"shaping ({levers}{empty})"
-        radius = "no radius" if request.epsilon is None else f"epsilon {request.epsilon:g}"
-        if request.threat == SHAPING:
-            radius = levers
-        transfer = f", transferred from {title(request.source)}" if request.source else ""
-        engine = " by ART" if request.engine == "art" else ""
-        return f"{self._title}{engine} ({request.threat}, {radius}{transfer})"
+        return request.in_words(levers)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        found = collapse_warnings(self.lab.study, self.request.regime, self.lab.seed)
-        found += role_warnings(self.encoder.schema, self.request.threat)
-        found += warnings_for(
-            float(self.before.accuracy), {self._title: float(self.after.accuracy)}
+        found = attack_warnings(
+            self.lab.study, self.request, self.lab.seed, self.before, self.after
         )
         if self.request.attack == OWN and self.refused_rows:
             found += (
                 f"{self.refused_rows:,} flows were changed beyond the threat model, and count as "
                 "not attacked. Each is compared with the test flow that its index names.",
-            )
-        if self.request.labels == "predicted":
-            found += (
-                "As in Sauka et al., this attack takes the model's verdicts for labels, so it can "
-                "mend the model's mistakes. With true labels it leaves less accuracy.",
             )
         if self.request.engine == "art" and self.request.threat == "realistic":
             found += (
@@ -245,11 +233,22 @@ class AttackOutcome:
             }
         return table.assign(**{free_name(name, table): values for name, values in extra.items()})
 
-    @property
-    def _title(self) -> str:
-        return ATTACK_TITLES.get(self.request.attack, "your own attack")
-
     def _scores(self, predicted: Array) -> Scores:
         schema = self.encoder.schema
         counts = confusion(self.verdict.source.y, predicted, len(schema.classes))
         return Scores(counts, schema.benign_index, self.lab.study.alerts_only(self.request.regime))
+
+
+def attack_warnings(
+    study: Study, request: AttackRequest, seed: int, before: Scores, after: Scores
+) -> tuple[str, ...]:
+    """The warnings that follow from an attack's settings and its scores alone."""
+    found = collapse_warnings(study, request.regime, seed)
+    found += role_warnings(study.schema, request.threat)
+    found += warnings_for(float(before.accuracy), {request.title: float(after.accuracy)})
+    if request.labels == "predicted":
+        found += (
+            "As in Sauka et al., this attack takes the detector's verdicts for labels, so it can "
+            "mend the detector's mistakes. With true labels it leaves less accuracy.",
+        )
+    return found
