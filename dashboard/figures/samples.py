@@ -59,7 +59,7 @@ def projection_chart(
     added = added_flows(study, epsilon)
     sets: dict[str, Projection | AddedSummary] = {"Original": original}
     sets |= {each.title: each.seeds[0] for each in added}
-    panels = Panels(list(sets), 2)  # three are too narrow for a phone
+    panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
     names = np.array(study.schema.classes)
     tables = []
     low, high = _extent(study, at_every_epsilon=epsilon is not None)
@@ -121,7 +121,7 @@ def projection_chart(
             f" No detector was trained on these {untrained} flows: training used epsilon "
             f"{study.recipe.attacker.epsilon:g}."
         )
-    drawn = panels.figure(250, across, up).update_annotations(yshift=3)  # clear of the frames
+    drawn = panels.figure(250, across, up)
     return Chart("Where the flows lie", caption, pd.concat(tables), drawn)
 
 
@@ -130,7 +130,7 @@ def displacement_chart(study: Study, epsilon: float | None = None) -> Chart:
     added = added_flows(study, epsilon)
     colours = [colour_of(_REGIME_OF.get(each.kind, each.kind)) for each in added]
     followers = [] if epsilon is None else list(clouds(study).values())
-    panels = Panels(list(_DISTANCES), 1)
+    panels = Panels(list(_DISTANCES), 3)
     rows: list[dict[str, object]] = [{"Added flows": each.title} for each in added]
     axes = []
     for panel, (name, (field, spec)) in enumerate(_DISTANCES.items()):
@@ -148,7 +148,7 @@ def displacement_chart(study: Study, epsilon: float | None = None) -> Chart:
     if untrained := _never_trained_on(added):
         caption += f" {untrained}: seed 0 alone, estimated from the drawn sample."
     names = named_axis([each.title for each in added], down=True)
-    drawn = panels.figure(24 * len(added), axes, names, foot=8, barmode="overlay")
+    drawn = panels.figure(27 * len(added), axes, names, foot=8, barmode="overlay")
     formats = {name: written_as(spec, name)[name] for name, (_, spec) in _DISTANCES.items()}
     return Chart("How far the flows move", caption, with_margins(rows), drawn, formats=formats)
 

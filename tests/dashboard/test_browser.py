@@ -95,8 +95,8 @@ def test_from_training_to_explaining(page):
             click(page, "Download the flows")
         assert len(download.value.path().read_text().splitlines()) == rows + 1
 
-        go(page, "Synthetic samples", "added rows")
-        expect(page.locator(CHART).first).to_contain_text("Counterfactual rows")
+        go(page, "Synthetic samples", "added flows")
+        expect(page.locator(CHART).first).to_contain_text("Counterfactual")
         go(page, "Explanations", "look at")
         expect(page.locator(CHART).first).to_contain_text("bytes")
 
@@ -273,12 +273,12 @@ def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
         expect(page.get_by_text(f"There is no study '{trained.name}'")).to_be_visible()
         page.goto(f"{url}/attack_lab")
         click(page, "Run attack")
-        expect(page.get_by_test_id("stMetric")).to_have_count(4)
+        expect(page.get_by_text("Example flows", exact=True)).to_be_visible()
         other = browser.new_page()
         other.goto(f"{url}/attack_lab")
         expect(other.get_by_role("button", name="Run attack")).to_be_visible()
         settle(other)
-        assert not other.get_by_test_id("stMetric").count()
+        assert not other.get_by_text("Example flows", exact=True).count()
         other.close()
         upload = page.request.put(f"{url}/_stcore/upload_file/session/file", data=b"x")
         assert (upload.status, upload.text()) == (403, "Refused.")

@@ -136,7 +136,7 @@ def test_a_live_page_offers_the_download_or_the_demo(no_data):
     lab._open_lab.cache_clear()
     app = visit("attack_lab")
     assert button(app, "Download")
-    assert button(ran(button(app, "simulated demo").click()), "Run attack")
+    assert not button(ran(button(app, "simulated demo").click()), "Run attack").disabled
 
 
 def test_visitors_see_only_what_is_shared(trained, no_data, monkeypatch):
@@ -146,7 +146,7 @@ def test_visitors_see_only_what_is_shared(trained, no_data, monkeypatch):
     app = visit("datasets", task="add")
     assert control(app, "Study").value == "reference-nsl-kdd-recommended"
     assert [tab.label for tab in app.tabs] == ["This dataset"] and not app.get("file_uploader")
-    assert not visit("attack_lab").button
+    assert [(b.label, b.disabled) for b in visit("attack_lab").button] == [("Run attack", True)]
     with pytest.raises(HardsightError, match="read-only"):
         runpy.run_module("pages.train")
 

@@ -36,6 +36,7 @@ SCREEN = """() => {
 BUTTONS = re.compile("Next|Start over|Undo the edits|Show 0|Run attack|Audit at|simulated demo")
 # A live result is not in the URL: a fresh tab gets it by the same button.
 LIVE = re.compile("Run attack|Audit at")
+RAN_LIVE = re.compile(r"flows in [\d.]+ s")
 SLOW = re.compile("C&W|JSMA")
 pytestmark = pytest.mark.slow
 
@@ -95,7 +96,7 @@ def moves(page, dice):
         found[f"link {link.inner_text()}"] = link.click
     if page.locator(f"{CHART} .nsewdrag").count():
         found["chart"] = partial(click_any_point, page, dice)
-    if page.get_by_text("Example flows").count():
+    if page.get_by_text("Example flows", exact=True).count():
         found["example"] = partial(pick_row, page, 0)
     return found
 
@@ -110,13 +111,10 @@ def open_more(page):
 def check(page, context):
     settle(page)
     assert not page.get_by_test_id("stAlertContentError").count()
-    if page.get_by_text("of the earlier settings").count():
-        close_popover(page)
-        click(page, LIVE)
     fresh = context.new_page()
     fresh.goto(page.url)
     settle(fresh)
-    if page.get_by_role("button", name=LIVE).count() and page.get_by_test_id("stMetric").count():
+    if page.get_by_text(RAN_LIVE).count():
         click(fresh, LIVE)
     for _ in range(50):  # charts are drawn after the script has run
         open_more(page)

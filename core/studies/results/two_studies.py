@@ -60,7 +60,8 @@ class Pair:
         difference = self.difference
         if difference is None:
             return self.obstacle
-        if np.array_equal(np.asarray(self.first), np.asarray(self.second)):
+        values = (np.unique(np.asarray(each)) for each in (self.first, self.second))
+        if not difference.mean and np.array_equal(*values):
             return SAME
         if abs(difference.mean) > difference.margin:  # never with one seed
             return HIGHER if difference.mean > 0 else LOWER
@@ -191,7 +192,7 @@ def difference_of_means(values: Array, others: Array) -> Estimate:
 
     Two studies need not share their number of seeds, or what a seed draws, so none are paired.
     """
-    mean = float(np.mean(values) - np.mean(others))
+    mean = round(float(np.mean(values) - np.mean(others)), 12)  # rounding error is no difference
     counts = np.array([len(values), len(others)])
     if counts.min() < 2:
         return Estimate(mean, np.nan)
