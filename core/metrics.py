@@ -19,6 +19,14 @@ def share(part: Array | float, whole: Array | float) -> Array:
     return np.divide(part, whole, out=np.zeros(part.shape), where=whole != 0)
 
 
+def whole_counts(means: Array) -> Array:
+    """Mean counts as whole numbers with the same totals along the last axis (largest remainder)."""
+    floors = np.floor(means)
+    spare = np.rint(means.sum(-1, keepdims=True)) - floors.sum(-1, keepdims=True)
+    places = np.argsort(np.argsort(floors - means, kind="stable"))
+    return (floors + (places < spare)).astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Scores:
     """Scores of confusion counts of shape (..., true, predicted). Leading axes are kept."""

@@ -8,15 +8,14 @@ from core.models.regimes import ADDITIONS, BASELINE
 from core.studies.live.outcome import AttackOutcome
 from core.studies.results.facts import DatasetFacts
 from core.studies.results.importances import leading_features
-from core.studies.results.ranking import Pick, Ranking, rank
-from core.studies.results.scores import attacked_scores, clean_scores, curve_scores, radii
+from core.studies.results.ranking import Pick, Ranking
 from core.studies.results.training import added_summaries
 from core.studies.store import Study
 from dashboard.words import decimal, listed, percent, setting, title, why_unranked
 
 DEPLOY = "What should I deploy?"
-AS_THE_PAPERS = "Which regime holds within an epsilon?"
-_MOST = 0.9  # of clean accuracy
+AS_THE_PAPERS = "Which detector holds within an epsilon?"
+WHICH = "Which detector should I use, and why?"
 _NOTHING = 0.005  # accuracy, under attack or proven
 _AIMS = {
     "clean": ("Best on clean traffic", "macro-F1", decimal),
@@ -37,10 +36,13 @@ class Card:
 
 
 def about_epsilon(study: Study) -> str:
-    text = "The papers' view: every feature may move by a share of its range, in benign flows too."
+    how = "by up to epsilon, a share of its range, in benign flows too."
     if study.recipe.attacker.threat == "realistic":
-        return "What the sender controls may move by a share of its range, in benign flows too."
-    return f"{text} The attacked rows are not possible flows."
+        return f"Here the attacker may move each feature that a sender controls {how}"
+    return (
+        f"Research papers ask this instead. Their attacker may move every feature {how} "
+        "The results are not possible flows."
+    )
 
 
 def overview(ranking: Ranking) -> str:
@@ -82,16 +84,17 @@ def cards(ranking: Ranking) -> list[Card]:
     for aim, (label, term, say) in _AIMS.items():
         pick = ranking.picks[aim]
         if pick is None:
-            found.append(Card(label, term, "None", ("No regime can be advised.",)))
+            found.append(Card(label, term, "None", ("No detector can be advised.",)))
             continue
-        figure = f"{say(pick.value)} {term}"
+        measure = f"{term} accuracy" if aim in ("robust", "proven") else term
+        figure = f"{say(pick.value)} {measure}"
         if aim in ("robust", "proven") and pick.value.mean < _NOTHING:
             lines = (f"At best {figure}.", *_passed_over(ranking, pick))
             found.append(Card(label, term, "None", lines))
             continue
         seeds = ranking.study.regimes[pick.regime]
         if aim == "proven" and seeds > 1:
-            figure += f", the mean of {seeds} models' own guarantees"
+            figure += f", the mean of {seeds} seeds' own guarantees"
         ties = [f"Tied with {listed(map(title, pick.ties))}."] if pick.ties else []
         lines = (f"{figure}.", *ties, *_passed_over(ranking, pick))
         found.append(Card(label, term, title(pick.regime), lines))
@@ -104,45 +107,6 @@ def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
         f"{title(name)} looks better, but {why_unranked(ranking.standings[name])}."
         for name in pick.passed_over
     ]
-
-
-def performance(study: Study, epsilon: float) -> str:
-    clean = clean_scores(study, BASELINE)
-    attacked = attacked_scores(study, BASELINE, epsilon, "pgd")
-    f1 = np.where(clean.support[0] > 0, clean.f1.mean(0), np.nan)
-    best = np.nanargmax(f1)
-    worst = np.nanargmin(f1)
-    classes = study.schema.classes
-    return (
-        f"The baseline does best on {classes[best]} (F1 {f1[best]:.2f}) and worst on "
-        f"{classes[worst]} ({f1[worst]:.2f}); PGD at epsilon {epsilon:g} takes its macro-F1 from "
-        f"{decimal(clean.macro_f1.mean())} to {decimal(attacked.macro_f1.mean())}."
-    )
-
-
-def robustness(study: Study) -> str:
-    def reach(regime: str) -> tuple[int, float]:
-        accuracy = curve_scores(study, regime).accuracy.mean(0)
-        level = int((accuracy >= _MOST * accuracy[0]).sum()) - 1
-        return level, accuracy[level]
-
-    standings = rank(study, study.recipe.attacker.epsilon).standings
-    ranked = [regime for regime in study.regimes if standings[regime].is_ranked]
-    if not ranked:
-        return "No ranked detector tells attacks from benign flows, even on clean traffic."
-    best = max(ranked, key=reach)
-    grid = radii(study)
-    level = reach(best)[0]
-    usual = reach(BASELINE)[0]
-    if level <= usual:
-        return (
-            "Under the audit, no ranked detector keeps nine tenths of its clean accuracy past "
-            f"epsilon {grid[level]:g}, which the baseline reaches too."
-        )
-    return (
-        f"Under the audit, {title(best)} keeps nine tenths of its clean accuracy up to epsilon "
-        f"{grid[level]:g}, and the baseline up to {grid[usual]:g}."
-    )
 
 
 def samples(study: Study) -> str:
@@ -159,23 +123,6 @@ def samples(study: Study) -> str:
     return (
         "On the first two principal components, the mean distance from the source is "
         f"{listed(told)}."
-    )
-
-
-def explanations(study: Study) -> str:
-    top = leading_features(study, BASELINE, 10)
-    if not top:
-        return "Shuffling any one feature leaves the baseline's loss as it is."
-    text = f"The baseline leans most on {listed(top[:3])}"
-    shared = [
-        len(set(leading_features(study, regime, len(top))) & set(top))
-        for regime in study.regimes
-        if regime != BASELINE
-    ]
-    if not shared:
-        return f"{text}."
-    return (
-        f"{text}; every other regime shares at least {min(shared)} of its top {len(top)} features."
     )
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 from core.errors import HardsightError, describe
 from dashboard import sharing
 from dashboard.navigation import GROUPS, HOME, OWNER_ONLY, PAGES
-from dashboard.widgets import history, view
+from dashboard.widgets import history, screen, view
 from dashboard.widgets.page import link, md, page_file
 from dashboard.widgets.selection import sidebar
 
@@ -30,6 +30,7 @@ view.begin(page.url_path or HOME)
 menu = st.sidebar.container(key="menu", gap="xsmall")
 with menu:
     history.keep_one_entry_a_page()
+    screen.follow_width()
 try:
     found = sidebar()
     with menu:

@@ -32,6 +32,9 @@ from dashboard.figures import (
     training,
 )
 from dashboard.figures.base import LIGHT_TEMPLATE, Chart
+from dashboard.headlines import explanations as explanation_answers
+from dashboard.headlines import performance as performance_answers
+from dashboard.headlines import robustness as robustness_answers
 from dashboard.latex import to_latex
 
 
@@ -116,7 +119,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         robustness.transfer_chart(study, "accuracy"),
         threats.threats_chart(study),
         threats.impossible_chart(
-            "Impossible flows among unconstrained examples",
+            "Impossible flows among unconstrained attacks",
             *impossible_flows(study, "unconstrained"),
         ),
         threats.raw_radius_table(study, epsilon),
@@ -125,7 +128,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         robust.append(threats.shaping_chart(study, "all", None))
     if "monotone" in regimes:
         robust += decision.monotone_price(study)
-    question = "Which regime should I use, and why?"
+    question = answers.WHICH
     answer = answers.overview(ranking)
     if leads_with_decision(study):
         question = answers.AS_THE_PAPERS
@@ -150,17 +153,21 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
     return [
         (question, answer, verdict),
         (
-            "What does each regime get right and wrong?",
-            answers.performance(study, epsilon),
+            "What does each detector get right and wrong?",
+            performance_answers.classes(study, "f1", "worst", epsilon),
             right_and_wrong,
         ),
-        ("How much attack does each regime withstand?", answers.robustness(study), robust),
         (
-            "What does each regime look at?",
-            answers.explanations(study),
+            "How much attack does each detector withstand?",
+            robustness_answers.accuracy_bands(study),
+            robust,
+        ),
+        (
+            "What does each detector look at?",
+            explanation_answers.ranks(study),
             [explanations.rank_chart(study), explanations.agreement_chart(study)],
         ),
-        ("What was each regime trained on?", answers.samples(study), added),
+        ("What was each detector trained on?", answers.samples(study), added),
         ("What is in the data?", manifest.about.description, data),
     ]
 

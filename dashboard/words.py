@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from core.detector import alert_columns
 from core.metrics import Estimate
+from core.models.regimes import ADDITIONS
 from core.models.regimes import title as title
 from core.studies.grids import TRIED_RADII
 from core.studies.results.collapse import Collapse, collapses
 from core.studies.results.ranking import Standing
-from core.studies.results.scores import rows_used, unfinished, without_proofs
+from core.studies.results.scores import CONDITIONS, rows_used, unfinished, without_proofs
 from core.studies.store import Study
 
 METRICS = {
@@ -21,27 +22,33 @@ METRICS = {
 }
 NO_PROOF = "no proof"
 ALERT_COLUMNS = ("No alert", "Alert")
+CLASS_METRICS = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 TERMS = {
-    "epsilon": "How far an attacker may move each feature, as a share of its encoded range (an "
-    "L-infinity radius). Radii compare only within one encoding. Changing it never trains "
-    "anything.",
-    "training epsilon": "The radius of the adversarial rows that regimes are trained on.",
+    "flow": "One connection, summed up as features such as its duration and the bytes sent.",
+    "epsilon": "How far an attacker may move each feature: 0.1 is a tenth of the feature's scaled "
+    "range. Epsilons compare only within one recipe. Changing it never trains anything.",
+    "training epsilon": "The epsilon of the attacks that detectors are trained against.",
     "regime": "One way to train a detector.",
-    "study": "One dataset under one recipe: its regimes over its seeds, with their results.",
+    "study": "The detectors that were trained on one dataset under one recipe, with their results.",
+    "seed": "One run of training, from its own random start. Several show what is chance.",
+    "threat model": "What an attacker is allowed to change.",
+    "FGSM and PGD": "Attacks that follow the detector's gradient towards a mistake: FGSM in one "
+    "step, and PGD in several.",
     "macro-F1": "The mean F1 over classes, so a rare class counts as much as a common one. F1 is "
     "the harmonic mean of precision and recall; weighted F1 weighs classes by their size.",
     "false alarms": "Benign flows scored as any attack, over all benign flows.",
     "evasion": "Attack flows scored benign, over all attack flows. One attack taken for another "
     "still raises an alert, and is not counted.",
-    "audited": "Rows that are right when clean and survive every attack of the audit: PGD with "
-    "restarts, aimed at each class, transfer, and gradient-free searches; for trees, an exact one.",
-    "proven": "Rows for which bounds on the model show that no change within epsilon can "
-    "alter the verdict.",
+    "audited": "The audit runs every attack that Hardsight has, and keeps the worst for each flow. "
+    "Audited accuracy is the share of flows that are scored right through all of them.",
+    "proven": "Flows whose verdict is shown by mathematics to hold against every change that the "
+    "attacker may make, tried or not.",
     "real attacker": "A sender that changes its own traffic: it pads packets, slows down, adds "
     "packets and sets its header fields. Its reach is every flow that those levers can make.",
     "false-alarm budget": "The share of benign flows that may raise an alert. Each detector's "
     "threshold is set to it on validation flows.",
-    "transfer": "The attack is made against another model, then shown to this one.",
+    "transfer": "A transferred attack is made against the baseline, then shown to this detector. "
+    "An adaptive one is made against the detector itself.",
 }
 PROOF_COVERS = (
     "A proof covers these levers on these flows. It says nothing of new attack types, a flow split "
@@ -57,6 +64,11 @@ def percent(value: float | Estimate) -> str:
     return percent(value.mean) + (
         "" if math.isnan(value.margin) else f" ± {100 * value.margin:.1f}"
     )
+
+
+def points(difference: float) -> str:
+    """A difference of two rates, in percentage points."""
+    return f"{round(100 * difference, 1) + 0.0:+.1f}"
 
 
 def decimal(value: float | Estimate) -> str:
@@ -87,6 +99,22 @@ def count(number: int, thing: str) -> str:
     return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
+def attack_title(attack: str) -> str:
+    return ADDITIONS[attack]
+
+
+def attack_name(condition: str, epsilon: float, capital: bool = True) -> str:
+    """One of `CONDITIONS`."""
+    name = CONDITIONS[condition]
+    if condition == "worst" and not capital:
+        name = "the worst attack found"
+    return f"{name} at epsilon {epsilon:g}"
+
+
+def under_attack(condition: str, epsilon: float) -> str:
+    return f"Under {attack_name(condition, epsilon, capital=False)}"
+
+
 def setting(study: Study, epsilon: float) -> str:
     return f"epsilon {epsilon:g}, {study.recipe.attacker.threat} threat model"
 
@@ -108,7 +136,7 @@ def over_seeds(study: Study, intervals: bool = True) -> str:
         text += f" ({listed(fewer)})"
     text += ", with 95% intervals." if intervals else "."
     if own := [title(name) for name in study.regimes if name in study.manifest.own_models]:
-        text += f" {listed(own)}: your own, so one model and no mean."
+        text += f" {listed(own)}: your own, so there is one and no mean."
     return text
 
 

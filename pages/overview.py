@@ -1,31 +1,32 @@
 import streamlit as st
 
 from core.data.shaping.shaper import has_levers
-from core.models.regimes import regime_of
 from core.studies.results.decision import has_decision, leads_with_decision
 from core.studies.results.ranking import rank
 from dashboard import answers, words
 from dashboard.figures import overview
 from dashboard.report import report_html
-from dashboard.widgets.deciding import show_decision
+from dashboard.widgets.deciding import show_cards, show_decision, show_detectors
 from dashboard.widgets.needs import need_study
 from dashboard.widgets.page import header, link, md, show, tabs, toggle
 
-QUESTION = "Which regime should I use, and why?"
 TABS = {
+    "best": "The best for each aim",
     "attacked": "Under attack",
     "clean": "On clean traffic",
     "differences": "Against the baseline",
     "ranking": "Ranking",
+    "deploy": "Against a real sender",
 }
 
-study, epsilon = need_study(QUESTION)
+study, epsilon = need_study(answers.WHICH)
 leads = leads_with_decision(study)
-answer = header(answers.DEPLOY if leads else QUESTION)
+answer = header(answers.DEPLOY if leads else answers.WHICH)
 offers = st.container(horizontal=True, vertical_alignment="center")
 decision = None
 if leads:
     decision = show_decision(study, answer)
+    show_detectors(study)
     st.header(answers.AS_THE_PAPERS, anchor=False)
     st.caption(md(answers.about_epsilon(study)))
     answer = st.empty()
@@ -34,35 +35,38 @@ reweight = bool(study.manifest.about.reference_counts) and toggle(
 )
 ranking = rank(study, epsilon, reweight)
 answer.markdown(md(answers.overview(ranking)))
+if not leads:
+    show_cards(ranking)
 
-for column, card in zip(st.columns(4), answers.cards(ranking), strict=True):
-    with column.container(border=True, height="stretch", gap=None):
-        st.metric(card.label, card.regime, help=words.TERMS[card.term])
-        st.caption(md("\n".join(card.lines)))
-
-offered = {name: t for name, t in TABS.items() if name != "differences" or len(study.regimes) > 1}
-name, tab = tabs(offered, "compare")
+applies = {
+    "best": leads,
+    "differences": len(study.regimes) > 1,
+    "deploy": has_decision(study) and not leads,
+}
+name, tab = tabs(
+    {each: label for each, label in TABS.items() if applies.get(each, True)}, "compare"
+)
 with tab:
-    if name == "attacked":
-        show(overview.attacked_chart(ranking), help=words.TERMS["evasion"])
+    if name == "best":
+        show_cards(ranking)
+    elif name == "attacked":
+        show(overview.attacked_chart(ranking), help=words.TERMS["audited"])
     elif name == "clean":
         show(overview.clean_chart(ranking), help=words.TERMS["macro-F1"])
     elif name == "differences":
         show(overview.differences_chart(ranking))
-    else:
+    elif name == "ranking":
         show(overview.ranking_table(ranking), help=words.TERMS["audited"])
+    else:
+        decision = show_decision(study, st.empty())
 
-if has_decision(study) and not leads:
-    st.header(answers.DEPLOY, anchor=False)
-    decision = show_decision(study, st.empty())
-elif not leads and not study.shipped and has_levers(study.schema):
+if not leads:
+    show_detectors(study)
+if not has_decision(study) and not study.shipped and has_levers(study.schema):
     st.caption("Once this study is trained to the end, or again, it also says what to deploy.")
 
 with offers:
     link("tour", "New here? Take the tour", "school")
-    with st.popover("The detectors", icon=":material/help:", type="tertiary"):
-        for regime in study.regimes:
-            st.markdown(f"**{md(words.title(regime))}**: {md(regime_of(regime).about)}")
     st.download_button(
         "Download the report",
         lambda: report_html(study, epsilon, reweight, decision),

@@ -71,7 +71,7 @@ with st.container(border=True):
             1,
             MAX_SEEDS,
             1,
-            help="With two or more, every score gets an interval.",
+            help=f"{words.TERMS['seed']} With two or more, every score gets an interval.",
             width=140,
         )
         trials = st.number_input(
@@ -103,7 +103,7 @@ with st.container(border=True):
                 list(ATTACKERS),
                 list(ATTACKERS).index(preset.recipe.real_attacker),
                 format_func=str.capitalize,
-                help="Whose levers Monotone, Shaped and the threat model Shaping allow for.",
+                help="The sender that Monotone and Shaping-trained are built to withstand.",
                 width=140,
             )
         name = st.text_input("Study name", placeholder="Automatic", width=220).strip()

@@ -158,7 +158,7 @@ def _exact(
 
 ATTACKS = {
     "fgsm": Attack("FGSM", "One full step along the sign of the gradient.", _gradient, steps=1),
-    "pgd": Attack("PGD", "Several smaller gradient steps, kept within the radius.", _gradient),
+    "pgd": Attack("PGD", "Several smaller gradient steps, kept within epsilon.", _gradient),
     "deepfool": Attack(
         "DeepFool",
         "The shortest way over a decision boundary.",

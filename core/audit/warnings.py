@@ -41,7 +41,7 @@ def warnings_for(clean: float, left: Mapping[str, float], flat: float = 0.0) -> 
     """`left` is the accuracy under each attack, `flat` the share of rows with no gradient."""
     found = []
     if flat > _FLAT_SHARE:
-        found.append(f"Gradients vanish on {flat:.1%} of rows, so gradient attacks stall there.")
+        found.append(f"Gradients vanish on {flat:.1%} of flows, so gradient attacks stall there.")
     for name, accuracy in left.items():
         if accuracy < left.get("PGD", 0.0) - _TOLERANCE:
             found.append(

@@ -6,6 +6,7 @@ Colours work on light and dark pages alike: fills are translucent, and text take
 import html
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,8 +21,10 @@ from core.records import Array
 
 Trace = dict[str, Any]
 TIGHT = {"l": 8, "r": 12, "t": 4, "b": 8}  # margins, where there is no legend or panel title
-_LEGEND_WIDTH = 900  # pixels, on a small screen
-REGIME = "Regime"  # the column that names the rows of which one can be the best
+NARROW = ContextVar("narrow", default=False)  # figures are being made for a phone
+_LEGEND_WIDTH = 900  # pixels, on a small laptop
+_NARROW_LEGEND_WIDTH = 300
+REGIME = "Detector"  # the column that names the rows of which one can be the best
 _LOWER_IS_BETTER = re.compile(r"false alarms|evasion", re.IGNORECASE)
 _HIGHER_IS_BETTER = re.compile(
     r"\b(accuracy|f1|precision|recall|detection|caught|overall)\b", re.IGNORECASE
@@ -75,6 +78,7 @@ def plain(text: object) -> str:
 
 def labels(texts: Iterable[object], most: int = 34) -> list[str]:
     """Axis labels: plain, and with the middle of a long one left out."""
+    most = min(most, 22) if NARROW.get() else most
     whole = [str(text) for text in texts]
     return [plain(t if len(t) <= most else f"{t[: most - 12]}…{t[-11:]}") for t in whole]
 
@@ -98,9 +102,22 @@ def faded(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-RISING = [[0, faded(BLUE, 0.04)], [1, faded(BLUE, 0.55)]]
-HARMFUL = [[0, faded(ORANGE, 0.04)], [1, faded(ORANGE, 0.55)]]
-DIVERGING = [[0, faded(ORANGE, 0.55)], [0.5, faded(GREY, 0.05)], [1, faded(BLUE, 0.55)]]
+RISING = [[0, faded(BLUE, 0.04)], [1, faded(BLUE, 0.42)]]
+HARMFUL = [[0, faded(ORANGE, 0.04)], [1, faded(ORANGE, 0.42)]]
+DIVERGING = [[0, faded(ORANGE, 0.42)], [0.5, faded(GREY, 0.05)], [1, faded(BLUE, 0.42)]]
+
+
+def least_width(drawn: go.Figure) -> int:
+    """The pixels that a figure of `cells`, one panel wide, needs for no two numbers to touch."""
+    texts = [trace for trace in drawn.data if getattr(trace, "mode", None) == "markers+text"]
+    if not texts or not drawn.layout.yaxis.ticktext:
+        return 0
+
+    def longest(labels: Iterable[str]) -> int:
+        return max(len(html.unescape(line)) for each in labels for line in each.split("<br>"))
+
+    row = max((max(each.x) + 1) * max(30, 8 + 7 * longest(each.text)) for each in texts)
+    return int(50 + 6 * longest(drawn.layout.yaxis.ticktext) + row)
 
 
 def figure(traces: Sequence[Trace], height: int, **layout: Any) -> go.Figure:
@@ -143,11 +160,14 @@ def named_axis(
 
 
 class Panels:
-    """Small multiples. Only the first column shows y labels, and only the last row x labels."""
+    """Small multiples. Only the first column shows y labels, and only the last row x labels.
+
+    On a phone they are stacked.
+    """
 
     def __init__(self, titles: Sequence[str], columns: int, gap: float = 0.08) -> None:
         self.titles = titles
-        self.columns = min(columns, len(titles))
+        self.columns = 1 if NARROW.get() else min(columns, len(titles))
         self.gap = gap
         self.rows = -(-len(titles) // self.columns)
         self.traces: list[Trace] = []
@@ -166,14 +186,16 @@ class Panels:
         """`foot` is the room that the x labels need. They are left out where the panel below has
         the same."""
         axes = [x] * len(self.titles) if isinstance(x, dict) else list(x)
-        labels_all = any(a != b for a, b in zip(axes, axes[self.columns :], strict=False))
+        differ = any(a != b for a, b in zip(axes, axes[self.columns :], strict=False))
+        labels_all = differ or NARROW.get()
         gap = 32 + foot if labels_all else 32
         entries = [trace["name"] for trace in self.traces if trace.get("showlegend")]
         widest = 60 + 7 * max(
             map(len, entries), default=0
         )  # a legend that wraps does so in columns
         notes = []
-        head = 30 + 24 * -(-len(entries) * widest // _LEGEND_WIDTH)
+        across = max(1, (_NARROW_LEGEND_WIDTH if NARROW.get() else _LEGEND_WIDTH) // widest)
+        head = 30 + 24 * -(-len(entries) // across)
         for panel, title in enumerate(self.titles):
             refs = self.refs(panel)
             hidden = {"showticklabels": False, "title": None}
@@ -187,7 +209,7 @@ class Panels:
                 "x": 0,
                 "y": 1,
             }
-            anchor = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
+            anchor = {"xanchor": "left", "yanchor": "bottom", "yshift": 2, "showarrow": False}
             notes.append(
                 {"text": f"<b>{plain(title)}</b>", "font": {"size": 12}, **place, **anchor}
             )

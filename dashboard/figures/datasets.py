@@ -34,7 +34,7 @@ def classes_chart(facts: DatasetFacts) -> Chart:
     ]
     drawn = _class_bars(schema, list(totals), told, "Flows (training / validation / test)")
     caption = (
-        f"{schema.benign} is the benign class. {words.count(overlap, 'test row')} also "
+        f"{schema.benign} is the benign class. {words.count(overlap, 'test flow')} also "
         f"{'occurs' if overlap == 1 else 'occur'} in training."
     )
     return Chart("Classes", caption, table, drawn)
@@ -100,7 +100,7 @@ def strange_table(tally: Tally) -> Chart:
         (name, what, count) for what, found in kinds.items() for name, count in found.most_common()
     ]
     caption = (
-        "The model sees an unseen category as none, and a value out of range as the nearest in "
+        "A detector sees an unseen category as none, and a value out of range as the nearest in "
         "range."
     )
     return Chart(

@@ -30,7 +30,9 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
         alarms += f", about {_roughly(_a_day(best, flows_a_day).mean()):,.0f} a day"
     proof = f"{words.percent(best.guarantee)} is proven"
     if len(best.clean) > 1:
-        proof = f"its models' proofs average {words.percent(best.guarantee)}"
+        proof = (
+            f"the proofs for its {len(best.clean)} seeds average {words.percent(best.guarantee)}"
+        )
     text = (
         f"Deploy {words.title(best.regime)}. It catches {words.percent(best.attacked.mean())} of "
         f"attacks when the sender tries to slip past it ({proof}), with false alarms on {alarms}."
@@ -104,7 +106,7 @@ def monotone_price(study: Study) -> list[Chart]:
     )
     regimes = ["monotone", next(name for name in _RIVALS if name in study.regimes)]
     rows = [
-        {"Regime": words.title(regime)}
+        {"Detector": words.title(regime)}
         | {
             words.METRICS[name]: words.score(
                 name, Estimate.of(getattr(clean_scores(study, regime), name))

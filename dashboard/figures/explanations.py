@@ -60,11 +60,11 @@ def rank_chart(
         xaxis=named_axis(titles, side="top"),
         yaxis=named_axis(list(features[order]), down=True),
     )
-    rows = "training rows" if label is None else f"training rows of {study.schema.classes[label]}"
+    rows = "training flows" if label is None else f"training flows of {study.schema.classes[label]}"
     caption = (
-        f"DALEX permutation importance on {rows}: 1 is the feature whose shuffling raises the "
-        f"loss most. Empty cells are outside the top {top}. A dash marks a feature of no effect, "
-        "which has no rank."
+        f"Each feature is shuffled among the {rows} (DALEX permutation importance). Rank 1 "
+        f"raises the loss most. Empty cells are outside the top {top}. A dash marks a feature of "
+        "no effect, which has no rank."
     )
     table = pd.DataFrame(
         {
@@ -73,7 +73,7 @@ def rank_chart(
             **dict(zip(titles, values, strict=True)),
         }
     )
-    return Chart(f"The top {top} features of each regime", caption, table, drawn)
+    return Chart(f"The top {top} features of each detector", caption, table, drawn)
 
 
 def feature_bars(
@@ -127,15 +127,15 @@ def importance_chart(study: Study, regime: str, label: int | None = None) -> Cha
 
 def agreement_chart(study: Study) -> Chart:
     chance = (
-        "The baseline's own bar is the agreement between two of its seeds: only a regime clearly "
+        "The baseline's own bar is the agreement between two of its seeds: only a detector clearly "
         "below it has shifted."
         if study.regimes[BASELINE] > 1
         else "Train two or more seeds to see how far ranks move by chance alone."
     )
     return by_regime(
         "How far the ranks agree",
-        f"Spearman correlation of feature ranks; 1 is the same order. {chance} Attacked rows are "
-        "PGD's at the training radius.",
+        f"Spearman correlation of feature ranks; 1 is the same order. {chance} Attacked flows are "
+        "PGD's at the training epsilon.",
         list(study.regimes),
         [
             Measure(
@@ -144,7 +144,7 @@ def agreement_chart(study: Study) -> Chart:
                 ".2f",
             ),
             Measure(
-                "Clean with attacked rows",
+                "Clean with attacked flows",
                 lambda regime: importances.stability_under_attack(study, regime),
                 ".2f",
             ),
@@ -239,7 +239,7 @@ def participation_chart(study: Study, attack: str) -> Chart:
     values = _estimates(importances.participation(study, attack))
     caption = f"Against the baseline, {words.setting(study, study.recipe.attacker.epsilon)}."
     return feature_bars(
-        f"Columns that {words.title(attack)} moves",
+        f"Columns that {words.attack_title(attack)} moves",
         caption,
         "Share of test flows",
         study.encoder.columns,

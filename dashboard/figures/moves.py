@@ -9,10 +9,11 @@ import pandas as pd
 from core.records import Array
 from core.studies.live.moves import MoveResult, MovesResult, RankedMoves
 from dashboard import words
-from dashboard.figures.base import HARMFUL, Chart, cells, figure, named_axis, plain
+from dashboard.figures.base import HARMFUL, NARROW, Chart, cells, figure, named_axis, plain
 
 ALL = "All attacks"
 _LINE = 48  # characters
+_NARROW_LINE = 26
 _SHOWN_CHANGES = 3
 
 
@@ -88,7 +89,8 @@ def _chart(title: str, caption: str, found: MovesResult, moves: Sequence[MoveRes
     )
     numbers = [[f"{v:.0%}" if v >= 0.1 or v == 0 else f"{v:.1%}" for v in row] for row in rates]
     hover = [[f"{c}: {v:.2%} pass" for c, v in zip(classes, row, strict=True)] for row in rates]
-    wrapped = [textwrap.wrap(text, _LINE, max_lines=3) for text in texts]
+    line = _NARROW_LINE if NARROW.get() else _LINE
+    wrapped = [textwrap.wrap(text, line, max_lines=5) for text in texts]
     names = named_axis(texts, down=True)
     names["ticktext"] = ["<br>".join(map(plain, lines)) for lines in wrapped]
     heads = named_axis(classes, side="top", tickfont={"size": 11})

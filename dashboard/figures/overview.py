@@ -1,5 +1,6 @@
 """Charts that compare regimes by their headline scores."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from core.records import Array
 from core.studies.results.ranking import Ranking
 from dashboard import words
 from dashboard.figures.base import (
+    NARROW,
     Chart,
     Panels,
     axis,
@@ -21,6 +23,7 @@ from dashboard.figures.base import (
     with_margins,
 )
 
+POINTS = "points"  # the `spec` of a difference of rates
 _CLEAN = ("accuracy", "weighted_f1", "macro_f1", "false_alarm_rate")
 
 
@@ -32,11 +35,23 @@ class Measure:
     values: Callable[[str], Array | None]
     spec: str = ".1%"
     top: float | None = 1.0  # of the axis; None fits it to the values
+    absent: str = ""  # is written where a regime has no value
 
     def text(self, value: float) -> str:
+        if self.spec == POINTS:
+            return words.points(value)
         return words.percent(value) if self.spec == ".1%" else format(value, self.spec)
 
-    absent: str = ""  # is written where a regime has no value
+    def ticks(self, low: float, high: float) -> dict[str, object]:
+        """For an axis that holds values from `low` to `high`: 0, and round values up to each."""
+        if self.top == 1:
+            values = [0, 0.5, 1]
+        else:
+            step = _round_step(max(-low, high))
+            values = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        if self.spec == POINTS:
+            return {"tickvals": values, "ticktext": [f"{100 * value:g}" for value in values]}
+        return {"tickvals": values, "tickformat": "~%" if self.spec.endswith("%") else ",~r"}
 
 
 def by_regime(
@@ -50,7 +65,7 @@ def by_regime(
     """A panel of bars for each measure, a bar for each regime."""
     panels = Panels([m.name for m in measures], len(measures), gap=0.06)
     axes = []
-    rows: list[dict[str, object]] = [{"Regime": words.title(regime)} for regime in regimes]
+    rows: list[dict[str, object]] = [{"Detector": words.title(regime)} for regime in regimes]
     for panel, measure in enumerate(measures):
         found = [measure.values(regime) for regime in regimes]
         values = [
@@ -61,12 +76,9 @@ def by_regime(
         means, margins = np.nan_to_num([[v.mean, v.margin] for v in values]).T
         low = min(0.0, (means - margins).min()) if measure.top is None else min(0.0, means.min())
         high = max(measure.top or 1e-3, (means + margins).max())
-        room = (high - low) * (0.08 * len(measures) + 0.02)
-        ticks = {"tickvals": [0, 0.5, 1]} if measure.top == 1 else {"tickvals": [0]}
-        tick_format = "~%" if measure.spec.endswith("%") else "~r"
-        axes.append(
-            axis(range=[low, high + room], tickformat=tick_format, zeroline=bool(low < 0), **ticks)
-        )
+        room = (high - low) * (0.34 if NARROW.get() else 0.08 * len(measures) + 0.02)
+        ticks = measure.ticks(low, high)
+        axes.append(axis(range=[low, high + room], zeroline=bool(low < 0), tickangle=0, **ticks))
         for row, value in zip(rows, values, strict=True):
             row[measure.name] = value
     names = named_axis([words.title(regime) for regime in regimes], down=True)
@@ -97,7 +109,7 @@ def attacked_chart(ranking: Ranking) -> Chart:
     of = ranking.standings
     return by_regime(
         "Under attack",
-        f"The audit's worst case for each flow, at {_audit_setting(ranking)}",
+        f"The worst attack found for each flow, at {_audit_setting(ranking)}",
         list(ranking.study.regimes),
         [
             Measure("Audited accuracy", lambda regime: of[regime].worst.accuracy),
@@ -112,7 +124,7 @@ def ranking_table(ranking: Ranking) -> Chart:
     rows = [
         {
             "Rank": str(place) if each.is_ranked else "–",
-            "Regime": words.title(each.regime),
+            "Detector": words.title(each.regime),
             "Overall": Estimate.of(each.overall),
             "Clean macro-F1": Estimate.of(each.clean.macro_f1),
             "Clean accuracy": Estimate.of(each.clean.accuracy),
@@ -138,7 +150,7 @@ def differences_chart(ranking: Ranking) -> Chart:
     study = ranking.study
     of = ranking.standings
 
-    def change(name: str, side: str, metric: str, spec: str = "+.1%") -> Measure:
+    def change(name: str, side: str, metric: str, spec: str = POINTS) -> Measure:
         def values(regime: str) -> Array:
             both = {r: getattr(getattr(of[r], side), metric) for r in (regime, BASELINE)}
             return ranking.differences(both, regime, BASELINE)
@@ -154,12 +166,18 @@ def differences_chart(ranking: Ranking) -> Chart:
         f"{words.over_seeds(study)} Audited at {_audit_setting(ranking)}",
         [regime for regime in study.regimes if regime != BASELINE],
         [
-            change("Accuracy", "clean", "accuracy"),
+            change("Accuracy, in points", "clean", "accuracy"),
             change("Macro-F1", "clean", "macro_f1", "+.3f"),
-            change("False alarms", "clean", "false_alarm_rate"),
-            change("Audited accuracy", "worst", "accuracy"),
+            change("False alarms, in points", "clean", "false_alarm_rate"),
+            change("Audited accuracy, in points", "worst", "accuracy"),
         ],
     )
+
+
+def _round_step(most: float) -> float:
+    """The largest of 1, 2 or 5 times a power of ten that is at most `most`."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return next(factor * power for factor in (5, 2, 1) if factor * power <= most * (1 + 1e-9))
 
 
 def _audit_setting(ranking: Ranking) -> str:

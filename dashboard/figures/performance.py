@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from core.data.schema import Schema
-from core.metrics import Estimate, share
+from core.metrics import Estimate, share, whole_counts
 from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.grids import FALSE_POSITIVE_GRID
 from core.studies.results.alerts import alerts_at
 from core.studies.results.scores import (
-    CONDITIONS,
     attacked_scores,
     clean_scores,
     roc_curves,
@@ -37,10 +36,9 @@ from dashboard.figures.base import (
     written_as,
 )
 
-VIEWS = ("Row shares", "Counts", "Difference from the baseline")
+VIEWS = ("Shares", "Counts", "Difference from the baseline")
 _VOLUME = "Alerts per million flows"
 _MOST_LABELLED = 24  # classes; past this, cells are too small for their numbers
-CLASS_METRICS = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 
 
 def side_by_side(schema: Schema) -> int:
@@ -72,17 +70,14 @@ def confusion_chart(
             is_benign = column_of[schema.benign_index]
             column_of = np.column_stack([is_benign, 1 - is_benign])
         axes.append(named_axis(columns, "Scored as", tickangle=-35 if slanted else 0))
-        counts = by_class @ column_of
-        shares = _row_shares(counts)
+        shares = _row_shares(by_class @ column_of)
+        counts = whole_counts(by_class @ column_of)
         shade = shares
         scale = RISING
         lowest = 0.0
-        text = [
-            [_short_percent(s) if n else "" for s, n in zip(*pair, strict=True)]
-            for pair in zip(shares, counts, strict=True)
-        ]
+        text = [[_short_percent(s) if s else "" for s in row] for row in shares]
         if view == VIEWS[1]:
-            text = [[f"{n:,.0f}" if n >= 0.5 else "" for n in row] for row in counts]
+            text = [[f"{n:,.0f}" if n else "" for n in row] for row in counts]
         elif view == VIEWS[2] and baseline is not None:
             change = shares - _row_shares(baseline @ column_of)
             text = [[f"{100 * d:+.0f}" if abs(d) >= 0.005 else "" for d in row] for row in change]
@@ -110,8 +105,8 @@ def confusion_chart(
         named_axis(classes, "True class", down=True),
         foot=100 if slanted else 50,
     )
-    table = pd.DataFrame(rows, columns=["Model", "True class", "Scored as", "Flows", "Row share"])
-    return Chart(title, caption, table, drawn, formats={"Row share": words.percent})
+    table = pd.DataFrame(rows, columns=["Detector", "True class", "Scored as", "Flows", "Share"])
+    return Chart(title, caption, table, drawn, formats={"Share": words.percent})
 
 
 def regime_confusions(
@@ -127,9 +122,11 @@ def regime_confusions(
         )
         return scores.counts.mean(0)
 
-    unit = "Percentage points; blue is better. " if view == VIEWS[2] else ""
+    unit = "Each line is one true class; the diagonal is right. "
+    if view == VIEWS[2]:
+        unit = "Percentage points; blue is better. "
     return confusion_chart(
-        f"Under attack: {attack_name(*attack)}" if attack else "Clean",
+        f"Under attack: {words.attack_name(*attack)}" if attack else "On clean traffic",
         unit
         + (f"{attack_caption(study, *attack)} " if attack else "")
         + words.over_seeds(study, intervals=False),
@@ -147,14 +144,14 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
     support = study.manifest.class_counts["test"]
     sides = {
         "Clean": [clean_scores(study, regime) for regime in regimes],
-        attack_name(condition, epsilon): [
+        words.attack_name(condition, epsilon): [
             attacked_scores(study, r, epsilon, condition) for r in regimes
         ],
     }
     panels = Panels(list(sides), 2, gap=0.04)
     rows = []
     for panel, (side, scores) in enumerate(sides.items()):
-        values = {m: [getattr(each, m) for each in scores] for m in CLASS_METRICS}
+        values = {m: [getattr(each, m) for each in scores] for m in words.CLASS_METRICS}
         found = [[Estimate.of(each[:, c]) for each in values[metric]] for c in range(len(classes))]
         hover = [
             [
@@ -168,11 +165,11 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
         rows += [
             {
                 "Condition": side,
-                "Regime": words.title(regime),
+                "Detector": words.title(regime),
                 "Class": name,
                 "Support": int(scores[r].support[0, c]),
             }
-            | {title: Estimate.of(values[m][r][:, c]) for m, title in CLASS_METRICS.items()}
+            | {title: Estimate.of(values[m][r][:, c]) for m, title in words.CLASS_METRICS.items()}
             for r, regime in enumerate(regimes)
             for c, name in enumerate(classes)
         ]
@@ -184,26 +181,25 @@ def class_chart(study: Study, metric: str, condition: str, epsilon: float) -> Ch
         f"{words.over_seeds(study)}"
     )
     return Chart(
-        f"{CLASS_METRICS[metric]} by class",
+        f"{words.CLASS_METRICS[metric]} by class",
         caption,
         with_margins(rows),
         drawn,
-        formats=written_as(".2f", *CLASS_METRICS.values()),
+        formats=written_as(".2f", *words.CLASS_METRICS.values()),
         within=("Condition", "Class"),
     )
 
 
 def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
-    transferred = transferred or regime in without_gradients(study)
     results = {
-        "Clean" if attack == "clean" else words.title(attack): found
+        "Clean" if attack == "clean" else words.attack_title(attack): found
         for attack, found in roc_curves(study, regime, transferred).items()
     }
     names = [*study.schema.classes, "Micro-average"]
     colours = [*class_colours(study.schema), colour_of(regime)]
     areas = {side: auc for side, (_, auc) in results.items()}
     panels = Panels(
-        [f"{side}: AUC {auc[:, -1].mean():.3f}" for side, auc in areas.items()], 4, gap=0.1
+        [f"{side}: AUC {auc[:, -1].mean():.3f}" for side, auc in areas.items()], 4, gap=0.2
     )
     rows = [
         {"Curve": name} | {side: Estimate.of(auc[:, c]) for side, auc in areas.items()}
@@ -229,15 +225,15 @@ def roc_chart(study: Study, regime: str, transferred: bool) -> Chart:
                 ),
             )
     attacker = study.recipe.attacker
-    how = "made against the baseline" if transferred else "made against this model"
+    how = "made against the baseline" if transferred else "made against this detector"
     caption = (
         f"Each class against the rest, from probabilities. Attacks are {how}, at the training "
-        f"radius ({words.setting(study, attacker.epsilon)}); DeepFool has no radius."
+        f"{words.setting(study, attacker.epsilon)}; DeepFool has no epsilon."
     )
     if study.alerts_only(regime):
         caption += " It names no attack class, so each is scored by the probability of an alert."
     drawn = panels.figure(
-        215, rate_axis("False positives", tickvals=[0, 0.4, 0.8]), rate_axis("True positives", 1.02)
+        215, rate_axis("False positives", tickvals=[0, 0.5, 1]), rate_axis("True positives", 1.02)
     )
     shown = readable(rows, words.decimal)
     return Chart(f"ROC curves: {words.title(regime)}", caption, with_margins(rows), drawn, shown)
@@ -255,7 +251,7 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
             "Precision": Estimate.of(alerts.precision),
             _VOLUME: Estimate.of(1e6 * alerts.volume),
         }
-        rows.append({"Regime": words.title(regime), **figures})
+        rows.append({"Detector": words.title(regime), **figures})
     shown = readable(rows, words.percent, **{_VOLUME: lambda each: f"{each.mean:,.0f}"})
     quiet = alerts.benign_validation_rows
     setting = " ".join(alerts.warnings) or (
@@ -266,12 +262,12 @@ def threshold_table(study: Study, budget: float, prevalence: float) -> Chart:
     return Chart("At your budget", " ".join([caption, *notes]), with_margins(rows), display=shown)
 
 
-def attack_name(condition: str, epsilon: float) -> str:
-    return f"{CONDITIONS[condition]} at epsilon {epsilon:g}"
-
-
 def attack_caption(study: Study, condition: str, epsilon: float) -> str:
-    what = {"worst": "The audit's worst case", "pgd": "PGD of 10 steps", "fgsm": "FGSM"}[condition]
+    what = {
+        "worst": "The worst attack found for each flow",
+        "pgd": "PGD of 10 steps",
+        "fgsm": "FGSM",
+    }[condition]
     note = words.alerts_note(study) + words.sample_note(study)
     if condition == "worst":
         note = words.audit_note(study, epsilon)

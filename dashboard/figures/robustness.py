@@ -91,7 +91,7 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
         total = int(scores.support[0, 0].sum())
         rows += [
             {
-                "Regime": words.title(regime),
+                "Detector": words.title(regime),
                 "Epsilon": radius,
                 "Flows": total,
                 "Attacked": Estimate.of(found[:, i]),
@@ -108,8 +108,9 @@ def band_chart(study: Study, what: str, epsilon: float, regimes: Sequence[str] =
         tickangle=-45 if len(regimes) > 2 else 0,
     )
     caption = (
-        f"The true figure lies in the band, under the {study.recipe.attacker.threat} threat "
-        f"model; epsilon 0 is clean. {words.over_seeds(study)}{words.audit_note(study, None)}"
+        "The true figure lies in the band between the worst attack found and the proof, under the "
+        f"{study.recipe.attacker.threat} threat model. Epsilon 0 is clean traffic, and the dotted "
+        f"line is the sidebar's. {words.over_seeds(study)}{words.audit_note(study, None)}"
     )
     drawn = panels.figure(
         160 if panels.rows > 1 else 260,
@@ -152,7 +153,7 @@ def trade_off_chart(ranking: Ranking) -> Chart:
                 hovertemplate="Macro-F1 %{x:.3f}, audited %{y:.1%}",
             )
         )
-        rows.append({"Regime": name, "Clean macro-F1": clean, "Audited accuracy": robust})
+        rows.append({"Detector": name, "Clean macro-F1": clean, "Audited accuracy": robust})
     drawn = figure(
         traces,
         420,
@@ -165,7 +166,7 @@ def trade_off_chart(ranking: Ranking) -> Chart:
         f"{words.over_seeds(study)}{words.audit_note(study, epsilon)}"
     )
     return Chart(
-        "Clean against robust",
+        "On clean traffic, and under attack",
         caption,
         with_margins(rows),
         drawn,
@@ -186,7 +187,7 @@ def transfer_chart(study: Study, measure: str) -> Chart:
     epsilon = study.recipe.attacker.epsilon
     modes = {
         "transferred": "Transferred: made against the baseline",
-        "adaptive": "Adaptive: made against the model itself",
+        "adaptive": "Adaptive: made against each detector",
     }
     spec = {"accuracy": ".1%", "change": "+.1%"}.get(measure, ".3f")
     look: dict[str, Any] = {"scale": DIVERGING, "lowest": -1.0} if measure == "change" else {}
@@ -197,7 +198,7 @@ def transfer_chart(study: Study, measure: str) -> Chart:
     def row(regime: str, mode: str) -> dict[str, Estimate]:
         found = {"Clean": recipe_attack_values(study, regime, "clean", "", measure)}
         found |= {
-            words.title(a): recipe_attack_values(study, regime, mode, a, measure)
+            words.attack_title(a): recipe_attack_values(study, regime, mode, a, measure)
             for a in RECIPE_ATTACKS
         }
         if (mode, measure) == ("adaptive", "accuracy"):
@@ -212,18 +213,19 @@ def transfer_chart(study: Study, measure: str) -> Chart:
         panels.add(panel, *cells(shade, text, hover, **look))
         axes.append(named_axis(list(found[0]), "Attack"))
         rows += [
-            {"Attack made": mode, "Regime": words.title(regime), **values}
+            {"Attack made": mode, "Detector": words.title(regime), **values}
             for regime, values in zip(regimes, found, strict=True)
         ]
     caption = (
-        f"The recipe's attacks at the training radius ({words.setting(study, epsilon)}); DeepFool "
-        "has no radius. "
-        "Transfer flatters a model, and so can any single attack: the audit is the figure to trust."
+        f"The recipe's attacks at the training {words.setting(study, epsilon)}; DeepFool "
+        "has no epsilon. "
+        "Transfer flatters a detector, and so can any single attack: the audit is the figure to "
+        "trust."
     )
     caption += words.alerts_note(study)
     if study.recipe.attacker.own_labels:
         caption += (
-            " As in the paper, these attacks take the model's verdicts for labels, so they can "
+            " As in the paper, these attacks take the detector's verdicts for labels, so they can "
             "mend its mistakes."
         )
     if measure == "change":
@@ -238,7 +240,7 @@ def transfer_chart(study: Study, measure: str) -> Chart:
         caption,
         with_margins(rows),
         drawn,
-        formats=written_as(spec, "Clean", "Audit", *map(words.title, RECIPE_ATTACKS)),
+        formats=written_as(spec, "Clean", "Audit", *map(words.attack_title, RECIPE_ATTACKS)),
         better=int(measure != "change"),
         within=("Attack made",),
     )
@@ -256,7 +258,7 @@ def unseen_chart(study: Study, epsilon: float) -> Chart:
     return by_regime(
         "Known and unseen attack types",
         f"The share of attack flows that raise an alert: {known:,} of types that training holds, "
-        f"and {new:,} of types that it lacks. Attacked is the audit's worst case at "
+        f"and {new:,} of types that it lacks. Attacked is the worst attack found at "
         f"{words.setting(study, epsilon)}.",
         list(found),
         [

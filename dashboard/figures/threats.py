@@ -39,11 +39,12 @@ def threats_chart(study: Study) -> Chart:
 
     clean = Measure("Clean", lambda regime: clean_scores(study, regime).accuracy[:1])
     caption = (
-        "Accuracy of the first seed under PGD of 10 steps, at the training radius "
-        f"({study.recipe.attacker.epsilon:g}). Each threat model contains those to its left, so "
+        "Accuracy of the first seed under PGD of 10 steps, at the training epsilon "
+        f"({study.recipe.attacker.epsilon:g}). Each threat model contains those before it, so "
         "its attacker takes the best of their attacks and its own."
     )
-    caption = " ".join([caption, *role_warnings(study.schema, "realistic")])
+    allowed = (f"{name.capitalize()}: {THREATS[name].about}" for name in reversed(THREATS))
+    caption = " ".join([caption, *allowed, *role_warnings(study.schema, "realistic")])
     return by_regime(
         "Accuracy by threat model",
         caption,
@@ -65,11 +66,11 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
     drawn = figure(
         traces,
         80 + 26 * len(ordered),
-        xaxis=rate_axis("Share of changed flows", 1.12),
+        xaxis=rate_axis("Share of attacked flows", 1.12),
         yaxis=names,
         margin=TIGHT,
     )
-    caption = "What the changed rows break, and the rows that they came from do not."
+    caption = "Rules of traffic that the attacked flows break, and their originals do not."
     return Chart(
         title,
         caption,
@@ -113,7 +114,7 @@ def shaping_chart(study: Study, packets: str, label: int | None) -> Chart:
     return Chart(
         "Evasion by shaping",
         caption,
-        pd.DataFrame(rows, columns=["Regime", "Class", "Padding", "Slow-down", "Evasion"]),
+        pd.DataFrame(rows, columns=["Detector", "Class", "Padding", "Slow-down", "Evasion"]),
         drawn,
         formats={"Evasion": words.percent},
         within=("Class", "Padding", "Slow-down"),

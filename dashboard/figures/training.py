@@ -39,7 +39,7 @@ def training_chart(study: Study) -> Chart:
         rows += [
             (name, *row) for row in zip(epochs, history.loss, history.validation_loss, strict=True)
         ]
-    table = pd.DataFrame(rows, columns=["Regime", "Epoch", "Training loss", "Validation loss"])
+    table = pd.DataFrame(rows, columns=["Detector", "Epoch", "Training loss", "Validation loss"])
     losses = np.log10(np.maximum(table.iloc[:, 2:].to_numpy(), 1e-6))
     y = axis(
         "Cross-entropy",
@@ -49,8 +49,8 @@ def training_chart(study: Study) -> Chart:
         tickformat="~r",
     )
     caption = (
-        "First seed. The dot marks the weights that were kept. The robust regimes' losses include "
-        "rows under attack, at a radius that grows over the first epochs."
+        "First seed. The dot marks the weights that were kept. The losses of Hardened and "
+        "Certified include attacked flows, at an epsilon that grows over the first epochs."
     )
     return Chart("Training curves", caption, table, panels.figure(320, axis("Epoch"), y))
 
@@ -93,7 +93,7 @@ def tuning_chart(study: Study) -> Chart:
     ]
     limit = study.recipe.max_parameters
     cap = f" Networks were capped at {limit:,} parameters." if limit else ""
-    caption = f"Hyperopt's TPE. Every regime uses the best trial: {told(best_trial(trials))}.{cap}"
+    caption = f"Hyperopt's TPE. Every network uses the best trial: {told(best_trial(trials))}.{cap}"
     drawn = figure(
         traces,
         320,

@@ -26,7 +26,10 @@ def model_form(study: Study) -> None:
     if files:
         _add(study, files[0])
     else:
-        st.caption(f"{FORMATS}. For a scikit-learn pickle, use `hardsight model add --trust`.")
+        st.caption(
+            f"{FORMATS}. A scikit-learn pickle can run code, so it is added only from Python or "
+            "the command line."
+        )
     for name, card in study.manifest.own_models.items():
         _show_card(study, name, card)
 

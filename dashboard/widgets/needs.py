@@ -94,7 +94,7 @@ def other_radii(study: Study) -> None:
                     args=(other.manifest.about.name, other.name),
                 )
         if not sharing.is_shared():
-            link("train", "Train another radius", "add")
+            link("train", "Train at another epsilon", "add")
 
 
 def warm(work: Callable[[Lab], None], lab: Lab) -> None:

@@ -5,6 +5,7 @@ the URL names and the control returns, to its label.
 """
 
 import re
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -16,7 +17,7 @@ from core.models.regimes import regime_of
 from core.spreadsheets import to_csv
 from dashboard import words
 from dashboard.downloads import IMAGE_FORMATS, Source, file_stem, image_script
-from dashboard.figures.base import Chart
+from dashboard.figures.base import NARROW, Chart, least_width
 from dashboard.latex import to_latex
 from dashboard.widgets import view
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 Width = int | Literal["stretch"]
 _ROW_HEIGHT = 32
 _MOST_ROWS = 15
+_PHONE_CARD = 345  # pixels
 _PICKS = "_picks"
 _SOURCE = "_source"
 _AS_TERTIARY = "font: inherit; color: inherit; background: none; border: 0; cursor: pointer"
@@ -63,22 +65,21 @@ def show(
     key = f"{key or file_stem(chart.title)}-chart"
     if on_pick:  # a new key after each pick, or coming back to the page would pick again
         key = f"{key}-{st.session_state.setdefault(_PICKS, 0)}"
-    card = st.card(md(chart.title), help=help)
-    with card.header_extras:
+    if NARROW.get():  # a card would cut its title short
+        card = st.container(border=True, gap="xsmall")
+        card.markdown(f"**{md(chart.title)}**", help=help)
+        body = card.container(gap="xxsmall")
+        extras = card.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    else:
+        card = st.card(md(chart.title), help=help)
+        body = card.container(gap="xxsmall")
+        extras = card.header_extras
+    with extras:
         _downloads(chart, key)
-    with card.container(gap="xxsmall"):
+    with body:
+        picked = [] if chart.figure is None else _plot(chart, key, bool(on_pick))
         if chart.caption:  # the card's own caption is cut at two lines
             st.caption(md(chart.caption))
-        picked: list = []
-        if chart.figure is not None:
-            events: dict[str, Any] = (
-                {"on_select": "rerun", "selection_mode": "points"} if on_pick else {}
-            )
-            state: Any = st.plotly_chart(
-                chart.figure, key=key, config={"displayModeBar": False}, alt=chart.title, **events
-            )
-            points = state["selection"]["points"] if on_pick else []
-            picked = next((list(p["customdata"]) for p in points if p.get("customdata")), [])
         shown = chart.table if chart.display is None else chart.display
         if chart.wrap:
             st.table(shown.map(md).rename(columns=md), border="horizontal", hide_index=True)
@@ -93,6 +94,27 @@ def show(
     if on_pick and picked:
         st.session_state[_PICKS] += 1
         on_pick(picked)
+
+
+def _plot(chart: Chart, key: str, pickable: bool) -> list:
+    """Draw the figure, and return the custom data of a point that was clicked."""
+    settings: dict[str, Any] = (
+        {"on_select": "rerun", "selection_mode": "points"} if pickable else {}
+    )
+    place: Any = st
+    if NARROW.get() and (width := least_width(chart.figure)) > _PHONE_CARD:
+        # It scrolls sideways. Streamlit has no setting that lets a chart outgrow its container.
+        name = f"wide-{uuid.uuid5(uuid.NAMESPACE_OID, key).hex}"
+        place = st.container(key=name)
+        st.html(
+            f"<style>.st-key-{name} {{ overflow-x: auto }} "
+            f".st-key-{name} > * {{ min-width: {width}px }}</style>"
+        )
+    state = place.plotly_chart(
+        chart.figure, key=key, config={"displayModeBar": False}, alt=chart.title, **settings
+    )
+    points = state["selection"]["points"] if pickable else []
+    return next((list(each["customdata"]) for each in points if each.get("customdata")), [])
 
 
 def download_stem(title: str) -> str:
@@ -270,12 +292,12 @@ def quantity(label: str, key: str, help: str | None = None, width: Width = 190) 
 def regime_choice(
     regimes: Sequence[str] | Mapping[str, int],
     key: str = "regime",
-    label: str = "Regime",
+    label: str = "Detector",
     default: str | None = None,
 ) -> str:
     about = "  \n".join(f"**{regime_of(name).title}**: {regime_of(name).about}" for name in regimes)
     return choice(
-        label, {name: words.title(name) for name in regimes}, key, about, default, width=170
+        label, {name: words.title(name) for name in regimes}, key, about, default, width=180
     )
 
 

@@ -15,7 +15,7 @@ from dashboard.widgets.page import md
 
 
 def studies() -> None:
-    _listing("study", study_folders(), delete_study, "Its models and results will be gone.")
+    _listing("study", study_folders(), delete_study, "Its detectors and results will be gone.")
 
 
 def datasets() -> None:

@@ -53,7 +53,7 @@ def import_form() -> None:
     sharing.require_owner()
     files = kept_uploads("Flows to import", "_import_files", _FORMATS, several=True)
     if not files:
-        st.caption(f"{_FORMATS} For files past 1 GB, use `hardsight data add`.")
+        st.caption(f"{_FORMATS} Files past 1 GB can be added from the command line.")
         return
     upload = files[0].file_id
     with controls():
@@ -157,7 +157,7 @@ def score_form(study: Study) -> None:
     warn(summary.warnings)
     with st.container(horizontal=True, vertical_alignment="center"):
         accuracy = (
-            f" Accuracy on {summary.labelled_rows:,} labelled rows: {summary.accuracy:.1%}."
+            f" Accuracy on {summary.labelled_rows:,} labelled flows: {summary.accuracy:.1%}."
             if summary.labelled_rows
             else ""
         )

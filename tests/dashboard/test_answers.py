@@ -16,6 +16,7 @@ from core.studies.store import OwnModelCard
 from dashboard import answers, words
 from dashboard.downloads import Source
 from dashboard.figures import explanations, overview, performance, robustness, samples, threats
+from dashboard.headlines.robustness import accuracy_bands
 from dashboard.latex import to_latex
 from dashboard.report import report_html
 from tests.made_up_study import Seed, made_up_study
@@ -31,7 +32,7 @@ def cards(ranking):
 
 
 def column(chart, name):
-    return dict(zip(chart.table["Regime"], chart.table[name], strict=True))
+    return dict(zip(chart.table["Detector"], chart.table[name], strict=True))
 
 
 def drawn_texts(chart):
@@ -49,8 +50,8 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
     assert answers.overview(ranking) == headline
     assert cards(ranking) == {
         "Best on clean traffic": ("Baseline", f"{macro_f1:.3f} macro-F1."),
-        "Best under attack": ("Certified", "85.0% audited."),
-        "Best guarantee": ("Certified", "80.0% proven."),
+        "Best under attack": ("Certified", "85.0% audited accuracy."),
+        "Best guarantee": ("Certified", "80.0% proven accuracy."),
         "Fewest false alarms": ("Baseline", "2.5% false alarms."),
     }
     assert drawn_texts(overview.attacked_chart(ranking)) == [
@@ -64,7 +65,7 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
         (macro_f1 * 0.11 * 0.975) ** (1 / 3)
     )
     report = report_html(study)
-    assert headline in report and "80.0% proven." in report
+    assert headline in report and "80.0% proven accuracy." in report
 
 
 def test_the_headline_says_why_the_strongest_regime_does_not_lead():
@@ -85,7 +86,7 @@ def test_a_detector_that_never_or_always_alerts_is_called_that_and_leads_nothing
     assert {pick.regime for pick in ranking.picks.values()} == {"baseline"}
     assert f"Certified looks better, but {symptom}." in answers.overview(ranking)
     assert column(overview.ranking_table(ranking), "Rank") == {"Baseline": "1", "Certified": "–"}
-    assert "Certified" not in answers.robustness(study)
+    assert "Certified" not in accuracy_bands(study)
     [warning] = words.study_warnings(study)
     assert warning.startswith(f"Certified {symptom}") and "At 0.02 it works" in warning
     assert warning in report_html(study)
@@ -101,20 +102,23 @@ def test_a_study_that_learnt_nothing_advises_nothing_and_does_not_blame_the_radi
 def test_a_guarantee_is_not_dropped_for_costing_clean_accuracy():
     costly = Seed(clean=(200, 60), worst=(210, 90), proven=0.68)
     ranking = rank(made_up_study({"baseline": [FRAGILE], "certified": [costly]}), 0.1)
-    assert cards(ranking)["Best guarantee"] == ("Certified", "68.0% proven.")
+    assert cards(ranking)["Best guarantee"] == ("Certified", "68.0% proven accuracy.")
     assert answers.overview(ranking).startswith("Certified leads, with 74.0%")
 
 
 def test_trees_are_ranked_and_only_a_detector_with_no_proof_stands_apart():
     broken, tree = Seed((20, 10), (800, 200)), Seed((20, 10), (650, 159))
     ranking = rank(made_up_study({"baseline": [broken], "decision-tree": [tree]}), 0.1)
-    assert cards(ranking)["Best under attack"] == ("Decision tree", "19.1% audited.")
+    assert cards(ranking)["Best under attack"] == ("Decision tree", "19.1% audited accuracy.")
     own = {"box": OwnModelCard("black box")}
     study = made_up_study({"baseline": [broken], "box": [tree]}, own=own)
     ranking = rank(study, 0.1)
     apart = "box looks better, but has no proof."
     assert "the best keeps 0.0%" in answers.overview(ranking) and apart in answers.overview(ranking)
-    assert cards(ranking)["Best under attack"] == ("None", f"At best 0.0% audited. {apart}")
+    assert cards(ranking)["Best under attack"] == (
+        "None",
+        f"At best 0.0% audited accuracy. {apart}",
+    )
     assert drawn_texts(overview.attacked_chart(ranking))[1] == ["0.0%", "no proof"]
     titles = robustness.band_chart(study, "accuracy", 0.1).figure.layout.annotations
     assert [each.text for each in titles] == ["<b>Baseline</b>", "<b>box (no proof)</b>"]
@@ -135,7 +139,7 @@ def test_an_own_model_is_set_against_every_seed():
     own = {"mine": OwnModelCard("trees")}
     study = made_up_study({"baseline": seeds, "mine": [Seed((40, 30), (80, 60), 0.5)]}, own=own)
     ranking = rank(study, 0.1)
-    assert drawn_texts(overview.differences_chart(ranking))[3] == ["+1.0%"]
+    assert drawn_texts(overview.differences_chart(ranking))[3] == ["+1.0"]
     assert ranking.picks["robust"].ties == ("baseline",)
     assert words.over_seeds(study).startswith(
         "Means of 3 seeds, with 95% intervals. mine: your own"
@@ -154,7 +158,7 @@ def test_ties_allow_for_how_many_regimes_there_are():
     ranking = rank(made_up_study(many), 0.1)
     assert ranking.picks["robust"].ties == ("baseline",)
     assert answers.overview(ranking).startswith("Certified and Baseline are tied.")
-    assert "mean of 3 models' own guarantees" in cards(ranking)["Best guarantee"][1]
+    assert "mean of 3 seeds' own guarantees" in cards(ranking)["Best guarantee"][1]
 
 
 def test_reweighting_moves_the_headline_the_cards_and_the_charts_together():
@@ -175,7 +179,7 @@ def test_an_interrupted_study_claims_only_the_seeds_that_it_has():
     regimes = {"baseline": [FRAGILE] * 3, "pgd": [FRAGILE] * 2, "certified": []}
     study = made_up_study(regimes, planned_seeds=5)
     report = report_html(study)
-    assert words.over_seeds(study).startswith("Means of 2 to 3 seeds (PGD has 2)")
+    assert words.over_seeds(study).startswith("Means of 2 to 3 seeds (PGD-trained has 2)")
     assert "Baseline (3 of 5), PGD (2 of 5) and Certified (0 of 5)" in report
     assert "--regimes baseline,pgd --seeds 3" in report and "Baseline: 3, PGD: 2." in report
     assert not re.search(r"Means of [35] seeds", report)
@@ -190,13 +194,9 @@ def test_the_rank_heatmap_and_its_table_rank_the_same_cells():
     assert drawn == {"a": ["2", "1"], "d": ["1", "4"], "b": ["–", "2"], "c": ["–", "3"]}
     assert chart.table["Baseline rank"].fillna(0).tolist() == [2, 0, 0, 1]
     assert answers.largest_fall(study, "pgd").endswith(
-        "d loses most in PGD: it goes from rank 1 to rank 4."
+        "d loses most in PGD-trained: it goes from rank 1 to rank 4."
     )
     assert "NA" not in to_latex(chart, Source())
-    assert answers.explanations(study) == (
-        "The baseline leans most on d and a; every other regime shares at least 1 of its top 2 "
-        "features."
-    )
 
 
 def test_a_wider_threat_model_never_leaves_more_accuracy():
@@ -209,14 +209,6 @@ def test_the_other_pages_answers_and_tables():
     early = Seed((20, 10), (700, 190), falls_at=0.02, displacement=0.25)
     late = Seed((40, 30), (400, 130), falls_at=0.3, displacement=0.75)
     study = made_up_study({"baseline": [early], "fgsm": [early], "cf-aug": [late]})
-    assert answers.robustness(study) == (
-        "Under the audit, CF-Aug keeps nine tenths of its clean accuracy up to epsilon 0.2, and "
-        "the baseline up to 0.01."
-    )
-    assert answers.performance(study, 0.1) == (
-        "The baseline does best on Benign (F1 0.98) and worst on Attack (0.93); PGD at epsilon 0.1 "
-        "takes its macro-F1 from 0.954 to 0.103."
-    )
     assert answers.samples(study).endswith("0.250 (FGSM) and 0.750 (Counterfactual).")
     assert samples.yield_table(study).table["Yield"].tolist() == [0.5, 0.25, 0.45]
     matrix = performance.regime_confusions(study, ["baseline"], "Counts", ("worst", 0.1))

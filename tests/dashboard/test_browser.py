@@ -43,7 +43,7 @@ def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
     with dashboard() as (url, process):
         page.goto(url)
         expect(answer(page)).to_contain_text("when the sender tries to slip past it")
-        expect(page.locator(CHART)).to_have_count(2)
+        expect(page.locator(CHART)).to_have_count(1)
         expect(page.get_by_test_id("stSidebar")).to_have_css(
             "background-color", "rgb(246, 248, 250)"
         )
@@ -104,7 +104,7 @@ def test_from_training_to_explaining(page):
 def test_a_confusion_cell_leads_to_its_flows_and_back_in_one_press(page):
     with dashboard() as (url, _):
         page.goto(f"{url}/performance?dataset=demo&view=roc")
-        choose(page, "Regime", "Hardened")
+        choose(page, "Detector", "Hardened")
         page.get_by_role("tab", name="Confusion").click()
         settle(page)
         matrices = page.url
@@ -131,7 +131,7 @@ def test_an_example_of_the_attack_lab_opens_as_it_was_attacked(page):
         page.goto(f"{url}/attack_lab?dataset=demo&regime=pgd&epsilon=0.3")
         click(page, "Run attack")
         pick_row(page, 0)
-        expect(answer(page)).to_contain_text(re.compile("PGD scores it.*As edited"))
+        expect(answer(page)).to_contain_text(re.compile("PGD-trained scores it.*As edited"))
         attacked = answer(page).inner_text()
         page.reload()
         expect(answer(page)).to_have_text(attacked)
@@ -154,6 +154,25 @@ def test_a_long_caption_shows_whole(page):
                 return true;
             }"""
         )
+
+
+def test_no_two_numbers_overprint_on_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    overprinted = """() => [...document.querySelectorAll(".js-plotly-plot")].flatMap(chart => {
+        const texts = [...chart.querySelectorAll(".textpoint text, .annotation-text")];
+        const boxes = texts.map(text => text.getBoundingClientRect());
+        const meet = (a, b) =>
+            a.left < b.right && b.left < a.right && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+        return texts.filter((_, i) => boxes.slice(0, i).some(box => meet(box, boxes[i])));
+    }).map(text => text.textContent)"""
+    with dashboard() as (url, _):
+        for view in ("?dataset=nsl-kdd", "performance?dataset=cicids17-sample&cells=counts"):
+            page.goto(f"{url}/{view}")
+            expect(page.locator(CHART).first).to_be_visible()
+            expect(page.get_by_test_id("stCard")).to_have_count(0)  # laid out for a phone
+            settle(page)
+            assert page.locator(".textpoint text").count() > 20
+            assert page.evaluate(overprinted) == []
 
 
 def test_an_import_keeps_its_file_and_its_choices_until_it_is_saved(page, tmp_path):
@@ -239,7 +258,7 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
         page.locator("input[type=file]").set_input_files(tmp_path / "own.csv")
         click(page, "Save the dataset")
         expect(page.get_by_text("Saved own.")).to_be_visible()
-        go(page, "Overview", "Which regime")
+        go(page, "Overview", "Which detector")
         page.get_by_role("button", name="Train the recommended study").click()
         expect(page.locator(CHART)).to_have_count(1, timeout=300_000)
         wait_for(lambda: not any(job.active for job in list_jobs()), 300)
@@ -266,7 +285,7 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
 def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
     with dashboard("--share", "reference-demo-recommended") as (url, _):
         page.goto(f"{url}/train?dataset=demo")
-        expect(page.get_by_role("heading", level=1)).to_contain_text("Which regime")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Which detector")
         expect(page.get_by_test_id("stSidebar")).to_contain_text("reference-demo-recommended")
         expect(page.get_by_role("link", name="Train")).to_have_count(0)
         page.goto(f"{url}/?dataset=demo&study={trained.name}")

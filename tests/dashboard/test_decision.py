@@ -42,7 +42,7 @@ def test_the_advice_is_the_chart_in_words():
     )
     table = decision_chart(decision, 2_000_000).table
     assert table.iloc[0].tolist() == ["Certified", 0.95, 0.9, 0.85, 20_000]
-    assert table["Regime"].tolist() == ["Certified", "Baseline", "Boosted"]
+    assert table["Detector"].tolist() == ["Certified", "Baseline", "Boosted"]
 
 
 def test_a_proof_settles_a_near_tie():
@@ -61,7 +61,7 @@ def test_neither_a_collapsed_detector_nor_one_with_no_proof_is_advised():
         baseline=(198, 60, 0), pgd=(200, 200, None), certified=(200, 200, 200, ALWAYS_ALERTS)
     )
     assert decide(study).advised.regime == "baseline"
-    assert "PGD has no proof" in decision_chart(decide(study)).caption
+    assert "PGD-trained has no proof" in decision_chart(decide(study)).caption
     assert advice(decide(study_of(baseline=(198, 0, 0)))).startswith("None of these")
 
 
@@ -78,4 +78,4 @@ def test_the_overview_and_the_report_open_with_it():
 def test_a_study_from_before_the_real_attacker_keeps_its_overview():
     study = made_up_study({"baseline": [WORKS]})
     assert not has_decision(study)
-    assert visit("overview", study).title[0].value == "Which regime should I use, and why?"
+    assert visit("overview", study).title[0].value == "Which detector should I use, and why?"

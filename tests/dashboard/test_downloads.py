@@ -38,7 +38,7 @@ def bold(text):
 
 def test_latex_joins_intervals_evens_decimals_and_bolds_the_best_ranked():
     rows = [
-        {"Regime": name, "Macro-F1": f1, "False alarms": Estimate(alarms, 0.004), "Flows": flows}
+        {"Detector": name, "Macro-F1": f1, "False alarms": Estimate(alarms, 0.004), "Flows": flows}
         for name, f1, alarms, flows in [
             ("A", 0.5, 0.02, 12000),
             ("B", 0.61234, 0.1, 7),
@@ -58,7 +58,7 @@ def test_latex_joins_intervals_evens_decimals_and_bolds_the_best_ranked():
 
 
 def test_regimes_are_compared_only_under_the_same_conditions():
-    table = pd.DataFrame({"Regime": [*"ABAB"], "Epsilon": [0, 0, 0.05, 0.05], "F1": [9, 8, 1, 2]})
+    table = pd.DataFrame({"Detector": [*"ABAB"], "Epsilon": [0, 0, 0.05, 0.05], "F1": [9, 8, 1, 2]})
     assert body(to_latex(Chart("", "", table, within=("Epsilon",)), Source())) == [
         ["A", "0.00", bold(9)],
         ["B", "0.00", "8"],

@@ -61,7 +61,7 @@ def test_a_released_link_opens_the_same_view(page, released, named):
 
 def test_the_url_holds_the_whole_selection_and_names_its_values():
     app = visit("explanations", method="regime")
-    ran(control(app, "Regime").set_value("hardened"))
+    ran(control(app, "Detector").set_value("hardened"))
     ran(control(app, "Class").set_value("R2L"))
     assert app.query_params == {
         "dataset": "nsl-kdd",
@@ -76,7 +76,7 @@ def test_the_url_holds_the_whole_selection_and_names_its_values():
 def test_another_dataset_keeps_only_the_choices_that_it_has():
     app = visit("explanations", method="regime", regime="hardened", **{"class": "R2L"})
     ran(control(app, "Dataset").set_value("demo"))
-    assert control(app, "Regime").value == "hardened"
+    assert control(app, "Detector").value == "hardened"
     assert control(app, "Class").value == ""
     assert "class" not in app.query_params
     assert screen(app) == screen(visit("explanations", **app.query_params))
@@ -95,7 +95,7 @@ def test_what_was_never_chosen_follows_the_study(real):
 def test_a_click_sent_before_the_last_ones_url_arrived_loses_neither():
     app = visit("explanations", method="regime")
     stale = dict(app.query_params)
-    ran(control(app, "Regime").set_value("hardened"))
+    ran(control(app, "Detector").set_value("hardened"))
     app.query_params = stale
     ran(control(app, "Class").set_value("R2L"))
     assert (app.query_params["regime"], app.query_params["class"]) == ("hardened", "R2L")

@@ -121,7 +121,7 @@ def _converted(
         raise NotConvertibleError(f"converting it failed: {first_line(error)}") from error
     if missed:
         raise NotConvertibleError(
-            f"converted, it gives another verdict on {missed:,} of {len(verdicts):,} test rows"
+            f"converted, it gives another verdict on {missed:,} of {len(verdicts):,} test flows"
         )
     raise NotConvertibleError(f"converted, its probabilities are up to {gap:.2g} off")
 
@@ -151,7 +151,7 @@ def _score_warnings(verdicts: Array, dataset: Dataset) -> list[str]:
     warnings = []
     if not dataset.about.test_is_given:
         warnings.append(
-            "Hardsight chose the test rows, so the model may have been trained on them, and then "
+            "Hardsight chose the test flows, so the model may have been trained on them, and then "
             "looks better than it is. To be sure, import the dataset with a test file of its own."
         )
     if attacks.any() and not attacks.all() and alerts[attacks].mean() < alerts[~attacks].mean():

@@ -100,7 +100,7 @@ class AttackOutcome:
         if self.shaped:
             empty = "" if request.packets == "all" else "; empty packets are not padded"
             return f"shaping ({levers}{empty})"
-        radius = "no radius" if request.epsilon is None else f"epsilon {request.epsilon:g}"
+        radius = "no epsilon" if request.epsilon is None else f"epsilon {request.epsilon:g}"
         if request.threat == SHAPING:
             radius = levers
         transfer = f", transferred from {title(request.source)}" if request.source else ""
@@ -126,7 +126,7 @@ class AttackOutcome:
             )
         if self.request.engine == "art" and self.request.threat == "realistic":
             found += (
-                "ART moves only what the sender controls, but knows no rules of traffic. Its rows "
+                "ART moves only what the sender controls, but knows no rules of traffic. Its flows "
                 "are repaired afterwards, so it can find less than an attack that follows them.",
             )
         if self.as_flows is None or (self.as_flows == self.verdict.predicted).all():
@@ -209,7 +209,7 @@ class AttackOutcome:
         return pd.DataFrame(
             {
                 "Feature": self.encoder.features,
-                "Rows moved": features_changed(self.encoder, before, after).mean(0),
+                "Flows moved": features_changed(self.encoder, before, after).mean(0),
                 "Mean change": [float(change[g].max()) for g in self.encoder.groups.values()],
             }
         ).sort_values("Mean change", ascending=False, ignore_index=True)

@@ -20,9 +20,9 @@ def importances(
     return np.array([each.overall if label is None else each.by_class[label] for each in pieces])
 
 
-def leading_features(study: Study, regime: str, count: int) -> list[str]:
+def leading_features(study: Study, regime: str, count: int, label: int | None = None) -> list[str]:
     """The features of ranks 1 to `count`, in that order; fewer if fewer have any effect."""
-    places = ranks(importances(study, regime).mean(0))
+    places = ranks(importances(study, regime, label).mean(0))
     return [study.encoder.features[index] for index in np.argsort(places) if places[index] <= count]
 
 

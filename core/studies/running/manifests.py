@@ -99,7 +99,7 @@ def _choices(recipe: Recipe) -> dict[str, object]:
     """All that a request can choose, by what a message calls it."""
     return {
         "its recipe": recipe.name,
-        "its training radius or attacks": recipe.attacker,
+        "its training epsilon or attacks": recipe.attacker,
         "the real attacker that it is trained for": (
             recipe.real_attacker,
             recipe.trains_on_shaping,

@@ -89,7 +89,7 @@ class TaskGraph:
                 projection,
                 *(self.model(BASELINE, seed, training) for seed in seeds),
             ],
-            "Making rows to add": [self.added(each, seed) for seed in seeds for each in adds],
+            "Making flows to add": [self.added(each, seed) for seed in seeds for each in adds],
             "Training the regimes": [
                 *(self.model(name, seed, training) for seed in seeds for name in others),
                 *(self.added_summary(each, seed) for seed in seeds for each in adds),
