@@ -86,13 +86,12 @@ def get_all(key: str) -> list[str]:
 def read(key: str, options: Mapping[T, str]) -> tuple[list[T], list[str]]:
     """The options that the URL names, and the names from a link that are not options.
 
-    Names that are not options leave the URL. A link may also hold an option's label, or its
-    name in capitals, as links of release 0.1 do.
+    Names that are not options leave the URL. Links of release 0.1 hold the options' labels.
     """
     known = {label: value for value, label in options.items()}
     known |= {name_of(value): value for value in options}
     names = [
-        name.lower() if name not in known and name.lower() in known else name
+        name if name in known or _renamed(name) not in known else _renamed(name)
         for name in get_all(key)
     ]
     missing = [name for name in names if name not in known and key in current().unchecked]
@@ -137,6 +136,11 @@ def widget(
         on_change(shown.value)
 
     return {"key": shown.key, "on_change": changed}
+
+
+def _renamed(label: str) -> str:
+    """The name behind a label that links of release 0.1 hold, and that no option has now."""
+    return {"One regime": "regime", "Row shares": "shares"}.get(label, label.lower())
 
 
 def _send(view: View) -> None:

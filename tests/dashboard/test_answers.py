@@ -180,8 +180,8 @@ def test_an_interrupted_study_claims_only_the_seeds_that_it_has():
     study = made_up_study(regimes, planned_seeds=5)
     report = report_html(study)
     assert words.over_seeds(study).startswith("Means of 2 to 3 seeds (PGD-trained has 2)")
-    assert "Baseline (3 of 5), PGD (2 of 5) and Certified (0 of 5)" in report
-    assert "--regimes baseline,pgd --seeds 3" in report and "Baseline: 3, PGD: 2." in report
+    assert "Baseline (3 of 5), PGD-trained (2 of 5) and Certified (0 of 5)" in report
+    assert "--regimes baseline,pgd --seeds 3" in report and "Baseline: 3, PGD-trained: 2." in report
     assert not re.search(r"Means of [35] seeds", report)
 
 
