@@ -114,7 +114,7 @@ class AttackOutcome:
             )
         if self.request.engine == "art" and self.request.threat == "realistic":
             found += (
-                "ART moves only what the sender controls, but knows no rules of traffic. Its rows "
+                "ART moves only what the sender controls, but knows no rules of traffic. Its flows "
                 "are repaired afterwards, so it can find less than an attack that follows them.",
             )
         if self.as_flows is None or (self.as_flows == self.verdict.predicted).all():
@@ -197,7 +197,7 @@ class AttackOutcome:
         return pd.DataFrame(
             {
                 "Feature": self.encoder.features,
-                "Rows moved": features_changed(self.encoder, before, after).mean(0),
+                "Flows moved": features_changed(self.encoder, before, after).mean(0),
                 "Mean change": [float(change[g].max()) for g in self.encoder.groups.values()],
             }
         ).sort_values("Mean change", ascending=False, ignore_index=True)
