@@ -30,6 +30,7 @@ if both.why_not_at_all:
     show(figures.settings_table(both))
     st.stop()
 
+st.caption(md(figures.what_differs(both)))
 warn([f"In B: {warning}" for warning in words.study_warnings(second)])
 name, tab = tabs(TABS, "figures")
 epsilon = both.nearest_epsilon(asked_epsilon)

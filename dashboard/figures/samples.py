@@ -102,6 +102,7 @@ def projection_chart(
             range=[low[i], high[i]],
             tickvals=_ticks(low[i], high[i]),
             tickangle=0,
+            ticklabelstandoff=4,
             showgrid=False,
             **_FRAME,
         )
@@ -113,7 +114,7 @@ def projection_chart(
     )
     if added:
         caption += (
-            " Added flows are those of seed 0. They take their source's colour, over the originals "
+            " Added flows are the first seed's. They take their source's colour, over the originals "
             "in pale grey."
         )
     if untrained := _never_trained_on(added):
@@ -122,6 +123,7 @@ def projection_chart(
             f"{study.recipe.attacker.epsilon:g}."
         )
     drawn = panels.figure(250, across, up)
+    drawn.update_layout(margin={"pad": 0})  # Streamlit's would push each frame into its title
     return Chart("Where the flows lie", caption, pd.concat(tables), drawn)
 
 
@@ -146,7 +148,7 @@ def displacement_chart(study: Study, epsilon: float | None = None) -> Chart:
         f"{words.over_seeds(study)}"
     )
     if untrained := _never_trained_on(added):
-        caption += f" {untrained}: seed 0 alone, estimated from the drawn sample."
+        caption += f" {untrained}: the first seed alone, estimated from the drawn sample."
     names = named_axis([each.title for each in added], down=True)
     drawn = panels.figure(27 * len(added), axes, names, foot=8, barmode="overlay")
     formats = {name: written_as(spec, name)[name] for name, (_, spec) in _DISTANCES.items()}

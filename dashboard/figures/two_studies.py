@@ -1,5 +1,6 @@
 """Charts and sentences that set two studies side by side. A is the first, and B the second."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from dashboard.downloads import Source
 from dashboard.figures.base import (
     BLUE,
     GREY,
+    NARROW,
     REGIME,
     Chart,
     Panels,
@@ -45,6 +47,7 @@ REAL_ATTACKER = {
 _DIFFERENCE = "B − A"
 _COLOURS = {"A": GREY, "B": BLUE}
 _ABSENT = "–"
+_SETTINGS_TOLD = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,23 +129,35 @@ def answer(figures: Figures) -> str:
 
 
 def curves_answer(both: Comparison, metric: str) -> str:
-    """The widest gap, which is picked from many and so gets no verdict."""
+    """The widest gap. It is picked from many, so it is never called conclusive."""
     gaps = [
-        (found, pair.regime, epsilon)
+        (found, pair, epsilon)
         for epsilon in both.epsilons
         for pair in both.attacked(metric, epsilon)
         if (found := pair.difference)
     ]
     if not gaps:
         return f"{ATTACKED[metric]}: no detector has a curve that compares in both studies."
-    gap, regime, epsilon = max(gaps, key=lambda each: abs(each[0].mean))
+    gap, pair, epsilon = max(gaps, key=lambda each: abs(each[0].mean))
     if not gap.mean:
         return f"{ATTACKED[metric]}: the two studies' curves are the same."
+    doubt = " That gap is inconclusive." if pair.verdict == INCONCLUSIVE else ""
     return (
-        f"{ATTACKED[metric]}: the curves are furthest apart for {words.title(regime)} at epsilon "
-        f"{epsilon:g}, where B is {100 * abs(gap.mean):.1f} points "
-        f"{'above' if gap.mean > 0 else 'below'} A."
+        f"{ATTACKED[metric]}: the curves are furthest apart for {words.title(pair.regime)} at "
+        f"epsilon {epsilon:g}, where B is {100 * abs(gap.mean):.1f} points "
+        f"{'above' if gap.mean > 0 else 'below'} A.{doubt}"
     )
+
+
+def what_differs(both: Comparison) -> str:
+    """The first few of `settings_table`, in a sentence."""
+    settings = both.differing_settings()
+    if not settings:
+        return "A and B have the same settings."
+    told = [f"{name.lower()} (A {a}; B {b})" for name, (a, b) in settings.items()]
+    if len(told) > _SETTINGS_TOLD:
+        told[_SETTINGS_TOLD - 1 :] = [f"{len(told) - _SETTINGS_TOLD + 1} more settings, below"]
+    return f"They differ in {words.listed(told)}."
 
 
 def source(both: Comparison) -> Source:
@@ -180,15 +195,9 @@ def side_by_side(both: Comparison, figures: Figures) -> Chart:
         **({"tickvals": [0, 0.5, 1]} if max(ends) > 0.5 else {}),
     )
     y = named_axis([words.title(pair.regime) for pair in pairs], down=True)
-    margin = {"l": 8, "r": 12, "t": 50, "b": 8}  # the legend takes two lines on a phone
-    drawn = figure(
-        grouped_bars(series),
-        110 + 36 * len(pairs),
-        xaxis=x,
-        yaxis=y,
-        barmode="overlay",
-        margin=margin,
-    )
+    drawn = figure(grouped_bars(series), 110 + 36 * len(pairs), xaxis=x, yaxis=y, barmode="overlay")
+    if NARROW.get():  # the legend takes two lines
+        drawn.update_layout(margin={"t": 52})
     table, shown = _tables(figures, [({}, pair) for pair in pairs])
     return Chart(figures.title, f"{figures.note} {_intervals(both)}", table, drawn, shown)
 
@@ -204,7 +213,7 @@ def curves(both: Comparison, metric: str, epsilon: float) -> Chart | None:
     }
     if not by_regime:
         return None
-    panels = Panels([words.title(regime) for regime in by_regime], 2)
+    panels = Panels([words.title(regime) for regime in by_regime], 3)
     for panel, pairs in enumerate(by_regime.values()):
         here = [grid.index(epsilon)] * 2
         panels.add(panel, line(here, [0, 1], "", GREY, "dot", showlegend=False, hoverinfo="skip"))
@@ -223,10 +232,9 @@ def curves(both: Comparison, metric: str, epsilon: float) -> Chart | None:
             )
             panels.add(panel, curve)
     ticks = [f"{each:g}" for each in grid]
-    x = named_axis(ticks, "Attack epsilon", range=[0, len(grid) - 1], tickangle=-90)
+    x = named_axis(ticks, "Attack epsilon", range=[0, len(grid) - 1], tickangle=-45)
     y = rate_axis(ATTACKED[metric], 1.02, tickvals=[0, 0.5, 1])
-    drawn = panels.figure(150, x, y, foot=75)
-    drawn.update_layout(margin={"t": 72})  # the legend takes two lines on a phone
+    drawn = panels.figure(150, x, y, foot=65)
     figures = Figures(f"{ATTACKED[metric]} against epsilon", [], _audit_note(both, None))
     rows = [
         ({"Epsilon": each}, pair)
@@ -273,11 +281,16 @@ def _estimate(values: Array | None) -> Estimate:
 
 
 def _legend(both: Comparison) -> dict[str, str]:
-    return {"A": f"A: {both.first.name}", "B": f"B: {both.second.name}"}
+    """On a phone, without the start that both names share."""
+    names = [study.name for study in both.studies]
+    if NARROW.get():
+        shared = os.path.commonprefix(names).rfind("-") + 1
+        names = [name[shared:] for name in names]
+    return {letter: f"{letter}: {name}" for letter, name in zip(_COLOURS, names, strict=True)}
 
 
 def _intervals(both: Comparison) -> str:
-    seeds = f"A has {words.seeds(both.first)} and B {words.seeds(both.second)}"
+    seeds = f"A has {words.seeds(both.first)}, and B has {words.seeds(both.second)}"
     if any(max(study.regimes.values()) == 1 for study in both.studies):
         return f"{seeds}. A difference needs two seeds in each for an interval, and a verdict."
     return (
@@ -293,15 +306,15 @@ def _audit_note(both: Comparison, epsilon: float | None) -> str:
     if first != second and epsilon in (None, first, second):
         notes.append(
             f"A stored audit is thorough at its training epsilon (A {first:g}, B {second:g}) and "
-            "quick elsewhere, which can favour the other study a little there."
+            "quick elsewhere. A quick one can flatter a detector a little."
         )
     elif epsilon not in (0, first):
         notes.append(
-            "Away from the training epsilon a stored audit is quick, and can be a little kind."
+            "Away from the training epsilon a stored audit is quick, and can flatter a detector a little."
         )
     unproven = dict.fromkeys(name for study in both.studies for name in without_proofs(study))
     if unproven:
-        notes.append(f"{words.listed(map(words.title, unproven))}: no proof, so perhaps too kind.")
+        notes.append(f"{words.listed(map(words.title, unproven))}: no proof, so perhaps flattered.")
     for letter, study in zip(_COLOURS, both.studies, strict=True):
         if note := words.sample_note(study, proofs=True) + words.alerts_note(study):
             notes.append(f"In {letter}:{note}")

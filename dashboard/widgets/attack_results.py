@@ -71,7 +71,7 @@ def show_stored(stored: StoredAttack) -> None:
     study = stored.study
     model = _model(study, stored.request.regime)
     downloads_from(Source.of_study(study, f"{stored.setting} on {model}, stored"))
-    told = f"From training: {stored.flows:,} test flows, on {model}. {stored.unlike_live}".strip()
+    told = f"{stored.flows:,} test flows, on {model}. {stored.unlike_live}".strip()
     if stored.request.threat != "realistic":
         told += " The attacked flows need not be ones that could exist."
     _mark("Stored", f"{told} Run the attack for example flows and the features that moved.")
@@ -87,9 +87,7 @@ def show_stored_shaping(stored: StoredShaping) -> None:
     model = _model(study, stored.regime)
     found = stored.chosen
     downloads_from(Source.of_study(study, f"shaping by each named attacker on {model}, stored"))
-    _mark(
-        "Stored", f"From training: {found.flows:,} attack flows, on {model}. {stored.unlike_live}"
-    )
+    _mark("Stored", f"{found.flows:,} attack flows, on {model}. {stored.unlike_live}")
     warn(stored.warnings)
     proven = "No proof" if found.proven is None else words.percent(found.guarantee)
     caught, proof, alarms = st.columns(3)
@@ -112,7 +110,7 @@ def show_nothing(study: Study, request: AttackRequest) -> None:
             held = "This study has no stored results under shaping."
     else:
         held = (
-            f"With the goal and the settings under More as they were, FGSM, PGD and DeepFool are "
+            "With the default goal and the defaults under More, FGSM, PGD and DeepFool are "
             f"stored at epsilon {attacker.epsilon:g}, under the {attacker.threat} threat model."
         )
         if not attacker.own_labels:
@@ -130,8 +128,12 @@ def _model(study: Study, regime: str) -> str:
 
 
 def _mark(origin: Literal["Live", "Stored"], text: str) -> None:
-    badge = "green-badge[:material/bolt:" if origin == "Live" else "blue-badge[:material/save:"
-    st.caption(f":{badge} {origin}] {md(text.strip())}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if origin == "Live":
+            st.badge(origin, icon=":material/bolt:", color="green")
+        else:
+            st.badge(origin, icon=":material/save:", color="blue")
+        st.caption(md(text.strip()), width="stretch")
 
 
 def _beside_stored(outcome: AttackOutcome, stored: StoredAttack | StoredShaping | None) -> str:

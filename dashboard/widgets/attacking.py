@@ -36,16 +36,14 @@ def threat_choice(study: Study) -> str:
     offered = ALL_THREATS if has_levers(study.schema) else THREATS
     tip = "  \n".join(f"**{name}**: {kind.about}" for name, kind in offered.items())
     names = {name: name.capitalize() for name in offered}
-    return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=160)
+    return choice("Threat model", names, "threat", tip, study.recipe.attacker.threat, width=150)
 
 
 def attack_controls(study: Study, epsilon: float) -> tuple[AttackRequest, AttackOutcome | None]:
     """Draw the controls. Returns what they ask for, and its live outcome if it has been run."""
     with controls():
         request = _request(study, epsilon)
-        clicked = st.button(
-            "Run attack", type="primary", icon=":material/bolt:", disabled=not has_flows(study)
-        )
+        clicked = st.button("Run attack", type="primary", disabled=not has_flows(study))
     asked, outcome = st.session_state.get("_attack", (None, None))
     if not clicked and asked == (study, request):
         return request, outcome
@@ -76,7 +74,7 @@ def _prepare_once(name: str, _study: Study) -> None:
 
 
 def _request(study: Study, epsilon: float) -> AttackRequest:
-    regime = regime_choice(study.regimes, label="Detector")
+    regime = regime_choice(study.regimes)
     if view.get("attack") == SHAPING:  # the threat model has one attack, so it stands for both
         view.correct({"attack": None, "threat": SHAPING})
     threat = threat_choice(study)
@@ -90,9 +88,9 @@ def _request(study: Study, epsilon: float) -> AttackRequest:
     tip = "  \n".join(f"**{each.title}**: {each.about}" for each in offered.values())
     strongest = {TREES: "exact", BLACK_BOX: "query"}.get(family, "pgd")
     titles = {name: each.title for name, each in offered.items()}
-    name = choice("Attack", titles, "attack", tip, strongest, width=150)
+    name = choice("Attack", titles, "attack", tip, strongest, width=145)
     kind = ATTACKS[name]
-    goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=195)
+    goal = choice("Goal", GOALS, "goal", words.TERMS["evasion"], width=185)
     with st.popover("More", icon=":material/tune:"):
         networks = {r: words.title(r) for r in study.regimes if r not in without_gradients(study)}
         source = choice(

@@ -118,11 +118,12 @@ def test_the_page_does_not_load_tensorflow_to_draw(no_data):
 
 def test_a_live_result_is_shown_only_for_its_own_choices(demo):
     app = visit("attack_lab", demo.study)
-    assert "Stored]" in text_of(app.main.caption)
+    assert "Stored]" in text_of(app.main.markdown)
     ran(button(app, "Run attack").click())
-    assert "Live]" in text_of(app.main.caption) and "The stored result" in text_of(app.main.caption)
+    assert "Live]" in text_of(app.main.markdown)
+    assert "The stored result" in text_of(app.main.caption)
     ran(control(app, "Attack").set_value("search"))
     assert not app.metric and not drawn(app)
     ran(control(app, "Detector").set_value("boosted"))
     ran(control(app, "Attack").set_value("exact"))
-    assert "Stored]" in text_of(app.main.caption) and "Boosted" in app.main.markdown[0].value
+    assert "Stored]" in text_of(app.main.markdown) and "Boosted" in app.main.markdown[0].value
