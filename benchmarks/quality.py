@@ -47,13 +47,12 @@ def quality(stage: str, case: Case, count: int, result: Any) -> list[float]:
             )
         ]
     if stage == "shap":
-        values, base = shap_values(
-            model, case.encoder, background_of(case.lab.dataset.train), rows.raw, 200, 9
-        )
         label, probabilities = model.scores(rows).argmax(), model.probabilities(rows)[0]
+        background = background_of(case.lab.dataset.train)
+        values, base = shap_values(model, case.encoder, background, rows.raw, label[None], 200, 9)
         return [
             abs(base[label] + result.sum() - probabilities[label]),
-            np.abs(result - values[0, :, label]).mean(),
+            np.abs(result - values[0]).mean(),
         ]
     if stage == "score":
         verdicts = np.array(case.encoder.schema.classes)[model.scores(rows).argmax(1)]

@@ -109,6 +109,14 @@ class Encoder(Record):
     def features(self) -> tuple[str, ...]:
         return tuple(self.groups)
 
+    @cached_property
+    def feature_of(self) -> Array:
+        """Each encoded column's place in `features`."""
+        places = np.empty(len(self.columns), np.intp)
+        for place, columns in enumerate(self.groups.values()):
+            places[columns] = place
+        return places
+
     def rows(self, flows: Flows) -> Rows:
         return Rows(flows.raw, self.encode(flows.raw), flows.y)
 

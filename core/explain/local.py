@@ -29,8 +29,10 @@ class Attribution:
 def local_shap(
     model: Detector, encoder: Encoder, background: Array, raw: Array, label: int
 ) -> Attribution:
-    values, base = shap_values(model, encoder, background, raw[None], affordable(model, 8, 2))
-    return Attribution(float(base[label]), values[0, :, label])
+    values, base = shap_values(
+        model, encoder, background, raw[None], np.array([label]), affordable(model, 8, 2)
+    )
+    return Attribution(float(base[label]), values[0])
 
 
 def break_down(

@@ -14,10 +14,9 @@ class Mixer:
     def __init__(self, model: Detector, encoder: Encoder, pool: Inputs) -> None:
         self.model = model
         self.pool = pool
+        self.groups = list(encoder.groups.values())
         self._positions = np.array([encoder.schema.position[name] for name in encoder.features])
-        self._input_of = np.empty(len(encoder.columns), np.intp)
-        for place, columns in enumerate(encoder.groups.values()):
-            self._input_of[columns] = place
+        self._input_of = encoder.feature_of
 
     def donors(self) -> Array:
         """The pool's own rows, shape (rows, inputs). Equal values share a donor, so an explainer

@@ -1,6 +1,7 @@
-"""SHAP values of class probabilities over raw features, by one explainer for every detector."""
+"""SHAP values of class probabilities over raw features, against some background rows."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from core.data.encoding import Encoder
 from core.data.splits import stratified_sample
 from core.detector import Detector, affordable, expected
 from core.explain.mixing import Mixer
-from core.process import global_random
+from core.explain.trees import exact_values, features_read
+from core.explain.walks import sampled_values
+from core.models.trees import TreeEnsemble
 from core.records import Array, Record
 
 BACKGROUND = 32
@@ -35,29 +38,39 @@ def background_of(train: Flows) -> Array:
 
 
 def shap_values(
-    model: Detector, encoder: Encoder, background: Array, raw: Array, orders: int, seed: int = 0
+    model: Detector,
+    encoder: Encoder,
+    background: Array,
+    raw: Array,
+    labels: Array,
+    orders: int = 1,
+    seed: int = 0,
 ) -> tuple[Array, Array]:
-    """Values (rows, features, classes) and the base (classes,). They sum to the probabilities.
+    """Values (rows, features) for the probability of each row's label, and the base (classes,).
 
-    Each of `orders` random orders of the features is walked forward and back.
+    A row's values and its label's base sum to that probability. Trees are explained exactly. For
+    any other detector, `orders` orders of the features are drawn for each background row.
     """
-    import shap
-
-    mixer = Mixer(model, encoder, encoder.inputs(np.concatenate([background, raw])))
-    usual, explained = np.split(mixer.donors(), [len(background)])
-    calls = orders * (2 * len(encoder.features) + 1)
-    with global_random():
-        masker = shap.maskers.Independent(usual, len(usual))
-        explainer = shap.PermutationExplainer(mixer, masker, seed=seed)
-        found = explainer(explained, max_evals=calls, batch_size=calls, silent=True)
-    return found.values, found.base_values[0]
+    pool = encoder.inputs(np.concatenate([background, raw]))
+    is_exact = isinstance(model, TreeEnsemble) and features_read(model, encoder) is not None
+    usual = np.tile(np.arange(len(background)), 1 if is_exact else orders)
+    starts = np.tile(usual, len(raw))
+    row = np.repeat(np.arange(len(raw)), len(usual))
+    ends = len(background) + row
+    if is_exact:
+        values = exact_values(cast(TreeEnsemble, model), encoder, pool, starts, ends, labels[row])
+    else:
+        values = sampled_values(Mixer(model, encoder, pool), starts, ends, labels[row], seed)
+    base = model.probabilities(pool)[: len(background)].mean(0)
+    return values.reshape(len(raw), len(usual), -1).mean(1), base
 
 
 def class_shapley(model: Detector, encoder: Encoder, train: Flows, seed: int) -> Shapley:
     each = affordable(model, _ROWS_A_CLASS, 20) * 5 // max(5, len(encoder.schema.classes))
     size = max(each, 5) * len(np.unique(train.y))
     rows = train[stratified_sample(train.y, size, at_least=size, seed=seed)]
-    values, base = shap_values(model, encoder, background_of(train), rows.raw, 1, seed)
+    labels = expected(model, rows.y)
+    values, base = shap_values(model, encoder, background_of(train), rows.raw, labels, seed=seed)
     population = train.raw[stratified_sample(train.y, 20_000)]
     percentiles = []
     for name in encoder.features:
@@ -65,10 +78,9 @@ def class_shapley(model: Detector, encoder: Encoder, train: Flows, seed: int) ->
         ordered = np.sort(population[:, index])
         below, up_to = (np.searchsorted(ordered, rows.raw[:, index], s) for s in ("left", "right"))
         percentiles.append(50 * (below + up_to) / len(ordered))
-    own = values[np.arange(len(rows)), :, expected(model, rows.y)].astype(np.float32)
     return Shapley(
         rows.y,
-        own,
+        values.astype(np.float32),
         np.column_stack(percentiles).round().astype(np.uint8),
         base[expected(model, np.arange(len(base)))],
     )

@@ -44,7 +44,7 @@ class TreeEnsemble(Record):
         return alert_columns(len(self.base), self.benign) if self.alerts_only else None
 
     def scores(self, rows: Inputs) -> Array:
-        scores = self._linear(rows)
+        scores = self.linear_scores(rows)
         if self.link != "gated":
             return scores
         alertness = -scores[:, [self.benign]]
@@ -53,7 +53,10 @@ class TreeEnsemble(Record):
         return scores
 
     def probabilities(self, rows: Inputs) -> Array:
-        scores = self._linear(rows)
+        return self.probabilities_of(self.linear_scores(rows))
+
+    def probabilities_of(self, scores: Array) -> Array:
+        """From `linear_scores`."""
         if self.link == "softmax":
             return softmax(scores)
         if self.link == "votes":
@@ -114,7 +117,8 @@ class TreeEnsemble(Record):
         forms = classes[self._attacks[self._attacks != label]] - classes[label]
         return Question(forms @ self.mix, forms @ self.offsets, True) if len(forms) else None
 
-    def _linear(self, rows: Inputs) -> Array:
+    def linear_scores(self, rows: Inputs) -> Array:
+        """The classes' scores before the link, shape (rows, classes)."""
         from core.models.tree_sums import leaf_sums
 
         given = rows.x if self.reads is None else rows.raw

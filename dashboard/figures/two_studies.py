@@ -310,7 +310,8 @@ def _audit_note(both: Comparison, epsilon: float | None) -> str:
         )
     elif epsilon not in (0, first):
         notes.append(
-            "Away from the training epsilon a stored audit is quick, and can flatter a detector a little."
+            "Away from the training epsilon a stored audit is quick, and can flatter a detector "
+            "a little."
         )
     unproven = dict.fromkeys(name for study in both.studies for name in without_proofs(study))
     if unproven:

@@ -1,15 +1,21 @@
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import spearmanr
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance as sklearn_importance
 
+from core.data.splits import stratified_sample
+from core.ensemble import Ensemble, Tree
 from core.explain.importance import permutation_importance
 from core.explain.local import break_down, local_shap
 from core.explain.projection import fit_projection
 from core.explain.ranks import agreement, ranks
+from core.explain.shapley import shap_values
+from core.models.trees import TreeEnsemble
 from core.studies.live.flow import flow_at, matching_flows
 from core.studies.live.plane import evading_flows, plane_through
 from tests.made_up import cube, random_network
@@ -66,6 +72,59 @@ def test_shap_is_near_the_exact_shapley_values_and_both_explainers_add_up():
         assert (found.base, found.base + found.values.sum()) == pytest.approx(
             (worth(()), worth(range(4))), abs=1e-5
         )
+
+
+def shaps_exact_values(score, encoder, background, raw):
+    """From the shap package, over every subset of the features: (rows, features, classes)."""
+    import shap
+
+    masker = shap.maskers.Independent(background, len(background))
+    explainer = shap.ExactExplainer(lambda mixed: score(encoder.inputs(mixed)), masker)
+    return explainer(raw, silent=True).values
+
+
+def test_a_network_and_a_black_box_get_the_same_values_and_they_are_near_shaps(demo):
+    encoder, model = demo.study.encoder, demo.detector("baseline")
+    box = SimpleNamespace(probabilities=model.probabilities, cost=model.cost)
+    rows = demo.test[stratified_sample(demo.test.y, 5, at_least=1)]
+    given = encoder, demo.background[::8], rows.raw, rows.y
+    values, base = shap_values(model, *given, orders=64)
+    np.testing.assert_allclose(shap_values(box, *given, orders=64)[0], values, atol=1e-5)
+    own = model.probabilities(rows)[np.arange(len(rows)), rows.y]
+    np.testing.assert_allclose(base[rows.y] + values.sum(1), own, atol=1e-5)
+    exact = shaps_exact_values(model.probabilities, *given[:3])
+    inputs = [encoder.schema.position[name] for name in encoder.features]
+    np.testing.assert_allclose(values, exact[np.arange(len(rows)), :, rows.y][:, inputs], atol=0.03)
+
+
+def test_a_forests_values_are_exact_with_a_category_as_one_feature(demo):
+    encoder = demo.study.encoder
+    train = encoder.rows(demo.dataset.train[::10])
+    forest = RandomForestClassifier(5, max_depth=8, random_state=0).fit(train.x, train.y)
+    classes = len(encoder.schema.classes)
+    ensemble = Ensemble.of(
+        Tree(
+            label, t.children_left, t.children_right, t.feature, t.threshold, t.feature < -9, share
+        )
+        for t in (each.tree_ for each in forest.estimators_)
+        for label, share in enumerate(t.value[:, 0].T)
+    )
+    trees = TreeEnsemble(ensemble, np.eye(classes), np.zeros(classes), 0, "votes")
+    assert set(ensemble.column) & set(range(len(encoder.numeric), len(encoder.columns)))
+    rows = demo.test[stratified_sample(demo.test.y, 5, at_least=1)]
+    given = encoder, demo.background[::8], rows.raw
+    exact = shaps_exact_values(lambda mixed: forest.predict_proba(mixed.x), *given)
+    inputs = [encoder.schema.position[name] for name in encoder.features]
+    own = exact[np.arange(len(rows)), :, rows.y][:, inputs]
+    np.testing.assert_allclose(shap_values(trees, *given, rows.y)[0], own, atol=2e-3)
+
+
+@pytest.mark.parametrize("regime", ["boosted", "monotone"])
+def test_boosted_trees_values_add_up_to_the_probability(demo, regime):
+    model, rows = demo.detector(regime), demo.test[:20]
+    values, base = shap_values(model, demo.study.encoder, demo.background, rows.raw, rows.y)
+    own = model.probabilities(rows)[np.arange(len(rows)), rows.y]
+    np.testing.assert_allclose(base[rows.y] + values.sum(1), own, atol=1e-5)
 
 
 def test_rank_agreement_equals_scipy():

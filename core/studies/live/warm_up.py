@@ -17,6 +17,5 @@ def warm_attacks(lab: Lab) -> None:
 def warm_inspector(lab: Lab) -> None:
     flow = flow_at(lab, "test", 0)
     flow.attribution(BASELINE, "break-down")
-    flow.attribution(BASELINE, "shap")  # shap compiles its inner loops on first use
     flow.counterfactual(BASELINE)
     flow.radii(BASELINE)

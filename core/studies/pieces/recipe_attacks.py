@@ -1,20 +1,25 @@
 """The piece that holds a recipe's own attacks, transferred and adaptive."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from core.attacks.catalog import run_attack
-from core.attacks.judge import Verdict
+from core.attacks.catalog import propose, run_attack
+from core.attacks.judge import Verdict, judge
 from core.attacks.threats import Threat
 from core.data.dataset import Dataset
 from core.data.encoding import Encoder
 from core.detector import gradient_source
 from core.models.model import Model
 from core.records import Array, Record
+from core.shared import Shared
 from core.studies.grids import RECIPE_ATTACKS
 from core.studies.pieces.evaluation import Evaluation, attacked_sample, evaluate
 from core.studies.recipes import Attacker
+
+# Every regime of a seed is shown the same attacks on the baseline.
+_against_the_baseline: Shared[Array] = Shared(2 * len(RECIPE_ATTACKS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,11 @@ def score_recipe_attacks(
     found = RecipeAttacks(evaluate(target, rows, rows.y), {}, {}, {})
     for attack in RECIPE_ATTACKS:
         settings = attacker.settings(attack)
-        verdict = run_attack(settings, target, threat, rows, surrogate)
+        proposed = _against_the_baseline.get(
+            (baseline.digest, dataset.rows_digest, encoder.digest, threat.name, settings),
+            partial(propose, settings, surrogate, threat, rows),
+        )
+        verdict = judge(target, threat, rows, proposed, settings.epsilon)
         result = found.transferred[attack] = evaluate(target, verdict, rows.y)
         if gradient_source(target) is not None:
             if model.digest != baseline.digest:

@@ -3,12 +3,14 @@
 import logging
 import operator
 import pickle
+import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from typing import Any
 
 import dask
@@ -37,42 +39,32 @@ def connect(address: str) -> Iterator["Cluster"]:
 
 
 class Cluster:
+    """A `Pool`. It takes every call that is ready, and starts the earlier ones first."""
+
+    slots = sys.maxsize
+
     def __init__(self, client: Client, address: str) -> None:
         self.client = client
         self.address = address
+        self._sent: dict[str, Future] = {}
+        self._priorities = count(0, -1)
 
-    def compute(
-        self, calls: Sequence[tuple[Callable[..., Record], dict[str, Any]]]
-    ) -> Iterator[tuple[int, Record]]:
-        """Each call's position and result, as it ends. Earlier calls start first."""
-        sent: dict[str, Future] = {}
-        pending = {
-            self._submit(function, arguments, -index, sent): index
-            for index, (function, arguments) in enumerate(calls)
-        }
-        while pending:
-            for future in self._finished(list(pending)):
-                yield pending.pop(future), self._result(future)
-
-    def _submit(
-        self,
-        function: Callable[..., Record],
-        arguments: dict[str, Any],
-        priority: int,
-        sent: dict[str, Future],
-    ) -> Future:
-        """Records hold the rows, so each is sent once, and kept in `sent` by its digest."""
+    def submit(self, function: Callable[..., Record], arguments: dict[str, Any]) -> Future:
+        """Records hold the rows, so each is sent once, and remembered by its digest."""
+        if self.client.status != "running":
+            raise self._scheduler_lost()
         settings = {}
         shared = {}
         for name, value in arguments.items():
             if isinstance(value, Record):
-                if value.digest not in sent:
-                    sent[value.digest] = self._send(value)
-                shared[name] = sent[value.digest]
+                if value.digest not in self._sent:
+                    self._sent[value.digest] = self._send(value)
+                shared[name] = self._sent[value.digest]
             else:
                 settings[name] = value
         call = self._send(partial(function, **settings))
         key = f"{function.__name__}-{uuid.uuid4().hex}"  # Dask estimates durations by the prefix
+        priority = next(self._priorities)
         return self.client.submit(operator.call, call, key=key, priority=priority, **shared)
 
     def _send(self, value: object) -> Future:
@@ -80,7 +72,7 @@ class Cluster:
         connection, and the scheduler can send the value again if a worker is lost."""
         return self.client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
-    def _finished(self, futures: list[Future]) -> list[Future]:
+    def finished(self, futures: list[Future]) -> list[Future]:
         """Those that have ended, as soon as there is one."""
         worker_seen = time.monotonic()
         while not (finished := [future for future in futures if future.done()]):
@@ -107,7 +99,7 @@ class Cluster:
         except OSError as error:
             raise self._scheduler_lost() from error
 
-    def _result(self, future: Future) -> Record:
+    def result(self, future: Future) -> Record:
         try:
             return future.result()
         except ImportError as error:

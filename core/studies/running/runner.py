@@ -1,7 +1,7 @@
 """The coordinator: find or compute each piece of a study."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from core.studies.request import Request
 from core.studies.results.collapse import collapses
 from core.studies.running.manifests import manifest_for
 from core.studies.running.task_graph import Task, TaskGraph
-from core.studies.running.workers import Compute, Workers
+from core.studies.running.workers import Call, Compute, Workers
 from core.studies.running.writer import Writer, sole_writer
 from core.studies.store import Manifest, Study
 
@@ -156,15 +156,14 @@ class _Run:
         for name in self.graph.manifest.own_regimes:
             self._keep_own_rows(name, own_rows.get(name))
         training = self._tuned()
-        for stage, tasks in self.graph.stages(training).items():
-            self._run(stage, tasks)
+        self._run(self.graph.stages(training))
         searches = [
             self.graph.working_radius(name, collapse.seeds[0], training)
             for name, collapse in collapses(self.writer.study).items()
             if collapse.blames_radius
         ]
         if searches:
-            self._run("Looking for a training epsilon that works", searches)
+            self._run({"Looking for a training epsilon that works": searches})
         self.writer.clear_up()
         self.reporter.report(stage="Done", fraction=1.0, detail="", loss=None)
 
@@ -188,7 +187,7 @@ class _Run:
 
         def evaluate(first: int, settings: Sequence[Training]) -> list[Any]:
             tasks = [self.graph.trial(first + i, each) for i, each in enumerate(settings)]
-            self._run("Tuning", tasks)
+            self._run({"Tuning": tasks})
             return [self.writer.pieces[task.slot] for task in tasks]
 
         def fits(training: Training) -> bool:
@@ -199,24 +198,40 @@ class _Run:
             return recipe.training
         return tune(recipe.training, recipe.tune, evaluate, fits)
 
-    def _run(self, stage: str, tasks: list[Task]) -> None:
+    def _run(self, stages: dict[str, list[Task]]) -> None:
+        """Start each task as soon as the pieces that it needs are there, and a worker is free."""
         writer = self.writer
-        self.reporter.report(stage=stage, detail="", loss=None)
-        waiting = []
-        calls = []
-        for task in sorted(tasks, key=lambda task: -task.weight):  # long ones first
-            key = task.key(writer.pieces)
-            if writer.reuse(task, key):
-                self.reporter.advance(task.label, task.weight / self.total, reused=True)
-                continue
-            if writer.manifest.inherited:
-                writer.disinherit([each.slot for each in self.tasks if each.needs(task.slot)])
-            arguments = task.resolved(writer.pieces)
-            if self.live and "on_epoch" in inspect.signature(task.function).parameters:
-                arguments["on_epoch"] = partial(self.reporter.on_epoch, task.label)
-            waiting.append((task, key))
-            calls.append((task.function, arguments))
-        for index, piece in self.compute(calls):
-            task, key = waiting[index]
+        stage_of = {task: stage for stage, tasks in stages.items() for task in tasks}
+        waiting = sorted(stage_of, key=self.graph.urgency)
+        started: list[tuple[Task, str]] = []
+
+        def calls() -> Iterator[Call | None]:
+            while waiting:
+                task = next((each for each in waiting if each.needs <= writer.pieces.keys()), None)
+                if task is None:
+                    yield None
+                    continue
+                waiting.remove(task)
+                key = task.key(writer.pieces)
+                if writer.reuse(task, key):
+                    self.reporter.advance(task.label, task.weight / self.total, reused=True)
+                    continue
+                if task.kind is not kinds.CLEAN:  # it comes early, and is over at once
+                    self.reporter.report(stage=stage_of[task], loss=None)
+                started.append((task, key))
+                yield self._call(task)
+
+        for number, piece in self.compute(calls()):
+            task, key = started[number]
             writer.put(task.slot, key, piece)
             self.reporter.advance(task.label, task.weight / self.total, reused=False)
+        assert not waiting, "a task needs a piece that no task makes"
+
+    def _call(self, task: Task) -> Call:
+        writer = self.writer
+        if writer.manifest.inherited:
+            writer.disinherit([each.slot for each in self.tasks if task.slot in each.needs])
+        arguments = task.resolved(writer.pieces)
+        if self.live and "on_epoch" in inspect.signature(task.function).parameters:
+            arguments["on_epoch"] = partial(self.reporter.on_epoch, task.label)
+        return task.function, arguments

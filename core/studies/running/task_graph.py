@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 from core.data.dataset import Dataset
 from core.data.shaping.shaper import has_levers
@@ -22,6 +23,7 @@ from core.studies.pieces.working_radius import find_working_radius
 from core.studies.store import Manifest
 
 Function = Callable[..., Record]
+_PREPARING = (kinds.MODEL, kinds.ADDED, kinds.ADDED_SUMMARY)
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,11 @@ class Task:
     def slot(self) -> str:
         return self.kind.slot(*self.parts)
 
-    def needs(self, slot: str) -> bool:
-        return any(Ref(slot) in _items(value) for value in self.arguments.values())
+    @cached_property
+    def needs(self) -> set[str]:
+        """The slots of the pieces among its arguments."""
+        items = (item for value in self.arguments.values() for item in _items(value))
+        return {item.slot for item in items if isinstance(item, Ref)}
 
     def resolved(self, pieces: Mapping[str, Record]) -> dict[str, Any]:
         """The arguments, with each `Ref` replaced by its piece."""
@@ -77,7 +82,7 @@ class TaskGraph:
         self._with_validation = {**self._training_rows, "validation": dataset.validation}
 
     def stages(self, training: Training) -> dict[str, list[Task]]:
-        """Each stage's tasks need only the pieces of the stages before."""
+        """The tasks, under what progress calls them. Each waits only for the pieces it needs."""
         regimes = self.manifest.trained_regimes
         seeds = range(self.manifest.seeds)
         adds = self._additions()
@@ -100,6 +105,19 @@ class TaskGraph:
                 task for seed in seeds for name in regimes for task in self.results(name, seed)
             ],
         }
+
+    def urgency(self, task: Task) -> tuple[float, ...]:
+        """Least for the task to start first: seed by seed, clean scores as soon as there is a
+        detector, and the long trainings early. Then the regimes finish one after another."""
+        regime, seed = task.parts if len(task.parts) == 2 else (None, 0)
+        regimes = self.manifest.regimes
+        if task.kind is kinds.CLEAN or (task.kind, regime) == (kinds.MODEL, BASELINE):
+            phase = 0
+        elif task.kind in _PREPARING or regime not in regimes:
+            phase = 1
+        else:
+            phase = 2 + regimes.index(regime)
+        return cast(int, seed), phase, -task.weight
 
     def trial(self, number: int, training: Training) -> Task:
         arguments = {**self._with_validation, "training": training}
