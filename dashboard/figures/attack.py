@@ -126,7 +126,7 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             told = [outcome.shaped.in_words(row)]
         table.append(
             {
-                "Test flow": int(outcome.positions[row]),
+                "Test flow": int(outcome.positions[row]) + 1,
                 "Class": schema.classes[source.y[place]],
                 "Now scored": words.verdict(
                     outcome.lab.study, outcome.request.regime, verdict.predicted[row]

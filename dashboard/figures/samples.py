@@ -114,8 +114,8 @@ def projection_chart(
     )
     if added:
         caption += (
-            " Added flows are the first seed's. They take their source's colour, over the originals "
-            "in pale grey."
+            " Added flows are the first seed's. They take their source's colour, over the "
+            "originals in pale grey."
         )
     if untrained := _never_trained_on(added):
         caption += (

@@ -1,6 +1,5 @@
 """Charts and sentences that set two studies side by side. A is the first, and B the second."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -182,12 +181,19 @@ def settings_table(both: Comparison) -> Chart:
 def side_by_side(both: Comparison, figures: Figures) -> Chart:
     pairs = figures.pairs
     series: dict[str, tuple[Sequence[Estimate | float], Sequence[str], str]] = {}
+    below = []
     ends = [1e-3]
     for letter, name in _legend(both).items():
         values = [_estimate(_sides(pair)[letter]) for pair in pairs]
         texts = ["" if np.isnan(value.mean) else figures.value(value.mean) for value in values]
-        series[name] = (values, texts, _COLOURS[letter])
-        ends += [np.nansum([value.mean, value.margin]) for value in values]
+        # An interval of few seeds can reach far past 0 and 1. It is drawn up to them.
+        above = [Estimate(v.mean, float(np.minimum(v.margin, 1 - v.mean))) for v in values]
+        below.append([np.minimum(value.margin, value.mean) for value in values])
+        series[name] = (above, texts, _COLOURS[letter])
+        ends += [np.nansum([value.mean, value.margin]) for value in above]
+    traces = grouped_bars(series)
+    for bar, margins in zip((t for t in traces if t["type"] == "bar"), below, strict=True):
+        bar["error_x"] |= {"symmetric": False, "arrayminus": margins}
     x = axis(
         figures.title,
         range=[0, 1.25 * max(ends)],
@@ -195,7 +201,7 @@ def side_by_side(both: Comparison, figures: Figures) -> Chart:
         **({"tickvals": [0, 0.5, 1]} if max(ends) > 0.5 else {}),
     )
     y = named_axis([words.title(pair.regime) for pair in pairs], down=True)
-    drawn = figure(grouped_bars(series), 110 + 36 * len(pairs), xaxis=x, yaxis=y, barmode="overlay")
+    drawn = figure(traces, 110 + 36 * len(pairs), xaxis=x, yaxis=y, barmode="overlay")
     if NARROW.get():  # the legend takes two lines
         drawn.update_layout(margin={"t": 52})
     table, shown = _tables(figures, [({}, pair) for pair in pairs])
@@ -281,12 +287,7 @@ def _estimate(values: Array | None) -> Estimate:
 
 
 def _legend(both: Comparison) -> dict[str, str]:
-    """On a phone, without the start that both names share."""
-    names = [study.name for study in both.studies]
-    if NARROW.get():
-        shared = os.path.commonprefix(names).rfind("-") + 1
-        names = [name[shared:] for name in names]
-    return {letter: f"{letter}: {name}" for letter, name in zip(_COLOURS, names, strict=True)}
+    return {"A": f"A: {both.first.name}", "B": f"B: {both.second.name}"}
 
 
 def _intervals(both: Comparison) -> str:
@@ -310,7 +311,7 @@ def _audit_note(both: Comparison, epsilon: float | None) -> str:
         )
     elif epsilon not in (0, first):
         notes.append(
-            "Away from the training epsilon a stored audit is quick, and can flatter a detector a little."
+            "Away from the training epsilon a stored audit is quick, and can flatter a little."
         )
     unproven = dict.fromkeys(name for study in both.studies for name in without_proofs(study))
     if unproven:

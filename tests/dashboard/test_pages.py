@@ -33,6 +33,7 @@ RESULTS = {
         {"band": "evasion"},
     ],
     "samples": [{}],
+    "attack_lab": [{}],
     "explanations": [{"method": method} for method in ("ranks", "regime", "shap", "agreement")],
     "datasets": [{}],
 }

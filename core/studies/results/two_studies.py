@@ -17,6 +17,7 @@ HIGHER = "Higher"
 LOWER = "Lower"
 SAME = "The same"
 INCONCLUSIVE = "Inconclusive"
+_NOT_SET = "not set"
 _TUNED = ("hidden", "dropout", "batch_size", "learning_rate")  # of `Training`
 _SETTINGS = {  # a field that is not listed goes by its own name
     "name": "Recipe",
@@ -136,7 +137,8 @@ class Comparison:
     def differing_settings(self) -> dict[str, tuple[str, str]]:
         """Each setting in which the studies differ, with its value in the first and the second."""
         first, second = map(_settings, self.studies)
-        return {name: (first[name], second[name]) for name in first if first[name] != second[name]}
+        both = {n: (first.get(n, _NOT_SET), second.get(n, _NOT_SET)) for n in first | second}
+        return {name: (ours, theirs) for name, (ours, theirs) in both.items() if ours != theirs}
 
     def clean(self, metric: str) -> list[Pair]:
         """`metric` is one of `Scores`."""
@@ -258,4 +260,4 @@ def _in_words(value: object) -> str:
         return ", ".join(map(str, value))
     if isinstance(value, float):
         return f"{value:g}"
-    return "not set" if value is None else str(value)
+    return _NOT_SET if value is None else str(value)
