@@ -66,7 +66,7 @@ class StoredAttack:
         if self.is_audit:
             reasons.append(
                 "The stored figures are each flow's worst case over all of the audit's attacks. "
-                f"A live run tries {self.request.title} alone, so it can find less."
+                f"A live run tries {self.request.title} alone, so its figures can differ."
             )
         asked = _flows_asked(self.study, self.request)
         if asked != self.flows:

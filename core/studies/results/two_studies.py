@@ -61,8 +61,8 @@ class Pair:
         difference = self.difference
         if difference is None:
             return self.obstacle
-        values = (np.unique(np.asarray(each)) for each in (self.first, self.second))
-        if not difference.mean and np.array_equal(*values):
+        first, second = (np.unique(np.asarray(each)) for each in (self.first, self.second))
+        if not difference.mean and np.array_equal(first, second):
             return SAME
         if abs(difference.mean) > difference.margin:  # never with one seed
             return HIGHER if difference.mean > 0 else LOWER
