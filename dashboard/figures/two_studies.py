@@ -40,7 +40,7 @@ CLEAN = {
 ATTACKED = {"accuracy": "Audited accuracy", "proven": "Proven accuracy", "evasion_rate": "Evasion"}
 REAL_ATTACKER = {
     "attacked": "Attacks caught",
-    "proven": "Attacks provably caught",
+    "proven": "Provably caught",
     "false_alarms": "False alarms",
 }
 _DIFFERENCE = "B − A"
