@@ -190,9 +190,8 @@ class Panels:
         labels_all = differ or NARROW.get()
         gap = 32 + foot if labels_all else 32
         entries = [trace["name"] for trace in self.traces if trace.get("showlegend")]
-        widest = 60 + 7 * max(
-            map(len, entries), default=0
-        )  # a legend that wraps does so in columns
+        # A legend that wraps does so in columns.
+        widest = 45 + 6 * max(map(len, entries), default=0)
         notes = []
         across = max(1, (_NARROW_LEGEND_WIDTH if NARROW.get() else _LEGEND_WIDTH) // widest)
         head = 30 + 24 * -(-len(entries) // across)

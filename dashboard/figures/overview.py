@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Measure:
             return words.points(value)
         return words.percent(value) if self.spec == ".1%" else format(value, self.spec)
 
-    def ticks(self, low: float, high: float) -> dict[str, object]:
+    def ticks(self, low: float, high: float) -> dict[str, Any]:
         """For an axis that holds values from `low` to `high`: 0, and round values up to each."""
         if self.top == 1:
             values = [0, 0.5, 1]
