@@ -2,45 +2,35 @@ import streamlit as st
 
 from core.studies.live.warm_up import warm_inspector
 from core.studies.results.importances import importances
-from dashboard import words
+from dashboard import flow_answers, words
 from dashboard.figures import flow as figures
-from dashboard.widgets import inspecting
+from dashboard.widgets import challenge, inspecting
 from dashboard.widgets.needs import need_rows, need_study, warm
-from dashboard.widgets.page import controls, header, md, regime_choice, show, tabs
+from dashboard.widgets.page import controls, header, md, regime_choice, show, switch, tabs
 
 QUESTION = "Why this verdict, and what would change it?"
 TABS = {"why": "Why", "what-if": "What if", "nearest": "Nearest change", "values": "Values"}
+CHANGES = {"features": "Any feature", "moves": "Challenge: a sender's moves"}
 
 study, _ = need_study(QUESTION)
 answer = header(QUESTION, "One flow at a time.")
 lab = need_rows(study)
-classes = study.schema.classes
 
 with controls():
-    regime = regime_choice(study.regimes)
-    with st.spinner("Loading the model"):
+    regime = regime_choice(study.regimes, label="Detector")
+    with st.spinner("Loading the detector"):
         lab.detector(regime)
     chosen = inspecting.choose_flow(lab, regime)
     if chosen:
         split, position = chosen
         flow = inspecting.edited_flow(lab, split, position)
 if not chosen:
-    st.info("No flow fits this choice. Try another filter or regime.")
+    st.info('No flow fits this choice. Choose another detector, or other flows under "Among".')
     st.stop()
 
-verdict = flow.verdict(regime)
-edited = ""
-if flow.source:
-    unedited = words.verdict(study, regime, flow.source.verdict(regime))
-    edited = f" As edited, that is; unedited it is scored {unedited}."
-answer.markdown(
-    md(
-        f"{split.capitalize()} flow {position} is labelled {classes[flow.y]}, and "
-        f"{words.title(regime)} scores it {words.verdict(study, regime, verdict)} with "
-        f"probability {flow.probabilities(regime)[verdict]:.0%}.{edited}"
-    )
-)
-show(figures.verdicts_chart(flow, regime))
+flow_name = flow_answers.flow_name(split, position)
+opening = flow_answers.verdict(flow_name, flow, regime)
+answer.markdown(md(opening))
 name, tab = tabs(TABS, "ask")
 
 with tab:
@@ -48,25 +38,35 @@ with tab:
         for column, method in zip(st.columns(2), ("break-down", "shap"), strict=True):
             with column:
                 with st.spinner("Explaining"):
-                    chart = figures.waterfall_chart(flow, regime, method)
-                show(chart)
+                    attribution = flow.attribution(regime, method)
+                show(figures.waterfall_chart(flow, regime, method, attribution))
+        headline = flow_answers.why(flow, attribution)
     elif name == "what-if":
-        with controls():
+        bar = controls()
+        with bar:
+            is_challenge = switch("Change", CHANGES, "change") == "moves"
+        if is_challenge:
+            opening = flow_answers.verdict(flow_name, flow.original, regime)
+            headline, flow = challenge.play(lab, regime, split, position, bar)
+        else:
             weights = dict(zip(study.encoder.features, importances(study, regime)[0], strict=True))
             leading = max(weights, key=lambda f: (f not in study.encoder.categories, weights[f]))
-            feature = inspecting.edit_controls(split, position, flow, leading)
-        inspecting.edit_notes(flow)
-        if feature in study.encoder.features:
-            show(figures.profile_chart(flow, regime, feature), "profile")
-        else:
-            st.info("The models do not see this feature, only those that derive from it.")
+            with bar:
+                feature = inspecting.edit_controls(split, position, flow, leading)
+            inspecting.edit_notes(flow)
+            if feature in study.encoder.features:
+                show(figures.profile_chart(flow, regime, feature), "profile")
+                headline = flow_answers.what_if(flow, regime, feature)
+            else:
+                headline = f"Detectors do not see {feature}, only the features that derive from it."
     elif name == "nearest":
         with st.spinner("Searching"):
-            sentence = figures.counterfactual_sentence(flow, regime)
+            sentence = flow_answers.counterfactual(flow, regime)
             radii = flow.radii(regime)
+        headline = flow_answers.nearest(flow, regime, radii)
         st.card(
-            "The nearest counterfactual",
-            help="It explains, so any feature may move as long as the flow stays valid.",
+            "The nearest flow with another verdict",
+            help="A counterfactual. It explains, so any feature may move while the flow is valid.",
         ).markdown(md(sentence))
         left, right = (
             column.container(border=True, gap=None, height="stretch") for column in st.columns(2)
@@ -76,17 +76,15 @@ with tab:
             "No proof" if radii.proven is None else f"{radii.proven:.3g}",
             help=words.TERMS["proven"],
         )
-        left.caption(f"Under the {md(study.recipe.attacker.threat)} threat model.")
         right.metric(
             "Smallest epsilon found that flips it",
             "None" if radii.found is None else f"{radii.found:.3g}",
             help=words.TERMS["epsilon"],
         )
-        right.caption(
-            "No attack altered the verdict."
-            if radii.becomes is None
-            else md(f"It then becomes {words.verdict(study, regime, radii.becomes)}.")
-        )
+        st.caption(f"Both are under the {md(study.recipe.attacker.threat)} threat model.")
     else:
         show(figures.values_table(flow))
+        headline = flow_answers.values(flow)
+answer.markdown(md(f"{opening} {headline}"))
+show(figures.verdicts_chart(flow, regime))
 warm(warm_inspector, lab)

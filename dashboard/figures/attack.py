@@ -6,6 +6,7 @@ import pandas as pd
 from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
+from core.studies.live.flow import flow_number
 from core.studies.live.outcome import AttackOutcome
 from dashboard import words
 from dashboard.figures.base import (
@@ -103,7 +104,7 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             told = [outcome.shaped.in_words(row)]
         table.append(
             {
-                "Test flow": int(outcome.positions[row]),
+                "Test flow": flow_number(outcome.positions[row]),
                 "Class": schema.classes[source.y[place]],
                 "Now scored": words.verdict(
                     outcome.lab.study, outcome.request.regime, verdict.predicted[row]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from core.explain.local import Attribution
 from core.studies.live.flow import Flow
 from dashboard import words
 from dashboard.figures.base import (
@@ -53,12 +54,11 @@ def verdicts_chart(flow: Flow, chosen: str) -> Chart:
     table = pd.DataFrame({"Class": classes, **dict(zip(regimes, found.T, strict=True))})
     absent = [words.title(regime) for regime in study.regimes if regime not in shown]
     caption = f"{words.listed(absent)}: shown only while chosen above." if absent else ""
-    return Chart("Each regime's verdict", caption, table, drawn)
+    return Chart("Each detector's verdict", caption, table, drawn)
 
 
-def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
+def waterfall_chart(flow: Flow, regime: str, method: str, found: Attribution) -> Chart:
     study = flow.lab.study
-    found = flow.attribution(regime, method)
     features = study.encoder.features
     verdict = words.verdict(study, regime, flow.verdict(regime))
     order = np.argsort(-np.abs(found.values), kind="stable")
@@ -97,7 +97,7 @@ def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
         tickvals=[0, 0.5, 1],
         tickformat=".0%",
     )
-    y = named_axis(["Background flows", *names, "All other features", "This flow"], down=True)
+    y = named_axis(["An average flow", *names, "All other features", "This flow"], down=True)
     drawn = figure(
         [trace, figures],
         60 + 26 * len(text),
@@ -114,9 +114,9 @@ def waterfall_chart(flow: Flow, regime: str, method: str) -> Chart:
         }
     )
     title, caption = (
-        ("SHAP waterfall", "Each feature's share, averaged over orders.")
+        ("SHAP waterfall", "The points that each feature adds, averaged over many orders.")
         if method == "shap"
-        else ("DALEX break-down", "Features fixed one by one, the most telling first.")
+        else ("DALEX break-down", "The points that each feature adds, the most telling first.")
     )
     return Chart(title, caption, table, drawn)
 
@@ -190,29 +190,40 @@ def values_table(flow: Flow) -> Chart:
     return Chart("The flow's features", "", table)
 
 
-def counterfactual_sentence(flow: Flow, regime: str) -> str:
-    study = flow.lab.study
-    found = flow.nearest_change(regime)
-    if found is None:
-        return (
-            f"No valid flow within L1 distance {study.recipe.counterfactual_limit:g} was found "
-            "that gets another verdict."
+def changes_table(flow: Flow) -> Chart:
+    """The features in which a changed flow differs from its original."""
+    original = flow.original
+    rows = [
+        (
+            f.name,
+            words.amount(original.value(f.name), f.unit),
+            words.amount(flow.value(f.name), f.unit),
+            f.about,
         )
-    values, changed = found
-    changes = [
-        f"{name} were {_in_full(value, study.schema[name].unit)} rather than "
-        f"{flow.value(name):.12g}"
-        for name, value in values.items()
+        for f in flow.lab.study.schema.features
+        if original.value(f.name) != flow.value(f.name)
     ]
-    moved = {study.schema.names[index] for index in np.flatnonzero(changed.raw != flow.raw)}
-    followers = len(moved - values.keys())
-    also = f" ({words.count(followers, 'derived feature')} would follow)" if followers else ""
-    return (
-        f"If {words.listed(changes)}{also}, {words.title(regime)} would score this flow as "
-        f"{words.verdict(study, regime, changed.verdict(regime))}."
+    table = pd.DataFrame(rows, columns=["Feature", "Before", "After", "Meaning"])
+    caption = "The features are worked out from the moves. No such traffic was sent."
+    return Chart("What the moves change", caption, _without_blanks(table))
+
+
+def beside_benign_table(flow: Flow, benign: Flow, names: list[str]) -> Chart:
+    """Some features of a flow, beside those of a benign one."""
+    schema = flow.lab.study.schema
+    table = pd.DataFrame(
+        {
+            "Feature": name,
+            "This flow": words.amount(flow.value(name), schema[name].unit),
+            "A typical benign flow": words.amount(benign.value(name), schema[name].unit),
+            "Meaning": schema[name].about,
+        }
+        for name in names
     )
+    caption = "Of the features in which the two differ, those that the detector leans on most."
+    return Chart("One flow", caption, _without_blanks(table), wrap=True)
 
 
-def _in_full(value: float, unit: str = "") -> str:
-    """A number with all its digits, as it would be typed."""
-    return f"{np.format_float_positional(value + 0.0, trim='-')} {unit}".strip()
+def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:
+    """Imported features may have no stated meaning."""
+    return table if table["Meaning"].any() else table.drop(columns="Meaning")

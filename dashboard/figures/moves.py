@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.records import Array
+from core.studies.live.flow import flow_number
 from core.studies.live.moves import MoveResult, MovesResult, RankedMoves
 from dashboard import words
 from dashboard.figures.base import HARMFUL, Chart, cells, figure, named_axis, plain
@@ -64,7 +65,7 @@ def examples_table(ranked: RankedMoves, positions: Array, raw: Array) -> Chart:
         shown = [told(index, before[index], after[index]) for index in changed[:_SHOWN_CHANGES]]
         rows.append(
             {
-                "Test flow": position,
+                "Test flow": flow_number(position),
                 "Class": schema.classes[lab.test.y[position]],
                 "Changed": len(changed),
                 "First changes": "; ".join(shown),

@@ -63,7 +63,7 @@ def plane_chart(schema: Schema, plane: Plane, epsilon: float) -> Chart:
             line(
                 plane.counterfactual[:1],
                 plane.counterfactual[1:],
-                "Counterfactual",
+                "Nearest other verdict",
                 _INK,
                 mode="markers",
                 marker={"color": "#1B2530", "symbol": "diamond", **_MARK},
@@ -83,12 +83,12 @@ def plane_chart(schema: Schema, plane: Plane, epsilon: float) -> Chart:
         for r, v in plane.verdicts.items()
     }
     caption = (
-        "Colours are each regime's verdicts. The attack and the counterfactual are made against "
-        "the baseline."
+        "A flat slice through all the features, coloured by each detector's verdict. The path and "
+        "the nearest flow with another verdict are Baseline's."
     )
     return Chart(
         "A plane through the flow",
         caption,
         pd.DataFrame({"Share of the plane": schema.classes, **shares}),
-        panels.figure(165, x, y, foot=30),
+        panels.figure(165 if panels.rows > 1 else 260, x, y, foot=30),
     )

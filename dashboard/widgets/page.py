@@ -227,24 +227,6 @@ def toggle(label: str, key: str, help: str | None = None) -> bool:
     return chosen
 
 
-def counter(label: str, count: int, key: str, width: Width = 150) -> int:
-    """A number from 1 to `count`. Past `count` it starts again."""
-    name = view.get(key) or "1"
-    if not re.fullmatch(r"[1-9][0-9]{0,14}", name):
-        _report_missing(label, [name], ["1"])
-        view.correct({key: None})
-        name = "1"
-    chosen = (int(name) - 1) % count + 1
-    st.number_input(
-        label,
-        min_value=1,
-        step=1,
-        width=width,
-        **view.widget(key, chosen, lambda number: view.write({key: number})),
-    )
-    return chosen
-
-
 def quantity(label: str, key: str, help: str | None = None, width: Width = 190) -> int | None:
     """A whole number above 0, or None while the field is empty."""
     name = view.get(key)

@@ -12,7 +12,7 @@ from core.studies.live.attack_request import AttackRequest
 from core.studies.live.flow import flow_at
 from core.studies.live.lab import open_lab
 from core.studies.store import open_study
-from dashboard.figures.flow import counterfactual_sentence
+from dashboard import flow_answers
 from tests.visiting import control, ran, text_of, visit
 
 
@@ -55,7 +55,7 @@ def test_every_nearest_change_flips_when_its_sentence_is_typed_in(request, data)
     flipped = 0
     for position in lab.positions(80):
         flow = flow_at(lab, "test", position)
-        sentence = counterfactual_sentence(flow, "baseline")
+        sentence = flow_answers.counterfactual(flow, "baseline")
         assert sentence.startswith("If") == flow.counterfactual("baseline").found[0]
         changes = re.findall(rf"(?:If|,|and) ({names}) were (\S+)", sentence)
         for order in (changes, changes[::-1]) if changes else ():
@@ -96,6 +96,6 @@ def test_the_url_holds_the_edits_of_its_own_flow_only(demo):
     app = visit("inspector", demo.study, ask="what-if", among="all", feature="bytes_out")
     ran(control(app, "Value").set_value(123456789.0))
     assert control(visit("inspector", **app.query_params), "Value").value == 123456789
-    ran(control(app, "Flow").set_value(2))
+    ran(control(app, "Test flow").set_value(2))
     assert "As edited" not in app.markdown[0].value
     assert "set" not in app.query_params

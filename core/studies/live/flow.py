@@ -20,7 +20,7 @@ from core.studies.live.lab import Lab
 FILTERS = {
     "missed": "Missed attacks",
     "false": "False alarms",
-    "disagree": "Regimes disagree",
+    "disagree": "Detectors disagree",
     "alerts": "Alerts",
     "all": "All test flows",
 }
@@ -189,6 +189,29 @@ class Flow:
 def flow_at(lab: Lab, split: str, position: int) -> Flow:
     flows = lab.dataset.splits[split]
     return Flow(lab, flows.raw[position], int(flows.y[position]))
+
+
+def flow_number(position: int) -> int:
+    """What pages call the flow at a position of its split: they count from 1."""
+    return int(position) + 1
+
+
+def typical_flow(lab: Lab, regime: str, label: int) -> int:
+    """The position of the test flow nearest to its class's median, of those that the detector
+    gets right if there are any."""
+    own = lab.test.y == label
+    right = own & (lab.verdicts(regime) == label)
+    positions = np.flatnonzero(right if right.any() else own)
+    x = lab.test.x[positions]
+    return int(positions[np.abs(x - np.median(x, axis=0)).sum(1).argmin()])
+
+
+def a_class_at_a_time(y: Array) -> Array:
+    """The order that takes the first flow of each class, then the second of each, and so on."""
+    turn = np.zeros(len(y), int)
+    for label in np.unique(y):
+        turn[y == label] = np.arange((y == label).sum())
+    return np.argsort(turn, kind="stable")
 
 
 def _rounded(value: float, digits: int) -> float:

@@ -14,6 +14,7 @@ from core.metrics import share
 from core.records import Array
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.budget import at_budget
+from core.studies.live.flow import a_class_at_a_time
 from core.studies.live.lab import Lab, checked_sample
 from core.studies.live.threats import LeverChoices, threat_for
 from core.studies.results.collapse import collapse_warnings
@@ -57,10 +58,7 @@ class RankedMoves:
         and their raw values after it."""
         y = self.lab.test.y[self.positions]
         chosen = np.flatnonzero(move.passes & ~self.missed & ((y == label) | (label is None)))
-        turn = np.zeros(len(chosen), int)
-        for each in np.unique(y[chosen]):
-            turn[y[chosen] == each] = np.arange((y[chosen] == each).sum())
-        positions = self.positions[chosen[np.argsort(turn, kind="stable")[:count]]]
+        positions = self.positions[chosen[a_class_at_a_time(y[chosen])[:count]]]
         rows = self.lab.test[positions]
         return positions, move.applied(rows) if len(rows) else rows.raw
 

@@ -1,6 +1,7 @@
 """A plane through one flow, spanned by an attack on it and its counterfactual."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import Threat
 from core.models.regimes import BASELINE
 from core.records import Array
-from core.studies.live.flow import Flow
+from core.studies.live.flow import Flow, a_class_at_a_time
 from core.studies.live.lab import Lab
 
 _STEPS = 10
@@ -34,17 +35,31 @@ class Plane:
         return int(self.verdicts[regime][row, column])
 
 
-def evading_flows(lab: Lab, epsilon: float) -> Array:
-    """Test flows that the baseline gets right and PGD turns, attacks first, a class at a time."""
+@lru_cache(maxsize=16)
+def evading_flows(lab: Lab, epsilon: float, holding: tuple[str, ...] = ()) -> Array:
+    """Positions of a sample of test flows, the most telling first, a class at a time.
+
+    Most telling is an attack that the baseline gets right and PGD turns benign, while each of the
+    `holding` detectors stays right under PGD against itself.
+    """
     positions = lab.positions(_CANDIDATES)
     rows = lab.test[positions]
-    model = lab.detector(BASELINE)
     threat = Threat(lab.study.recipe.attacker.threat, lab.study.encoder)
-    after = run_attack(AttackSettings("pgd", epsilon), model, threat, rows).predicted
-    benign = lab.study.schema.benign_index
-    turned = (model.scores(rows).argmax(1) == rows.y) & (after != rows.y)
-    turn = np.array([np.sum((rows.y[:i] == y) & turned[:i]) for i, y in enumerate(rows.y)])
-    return positions[np.lexsort((turn, after != benign, ~turned))]
+
+    def attacked(regime: str) -> tuple[Array, Array]:
+        """Which flows it gets right unchanged, and its verdicts under PGD."""
+        model = lab.detector(regime)
+        after = run_attack(AttackSettings("pgd", epsilon), model, threat, rows).predicted
+        return model.scores(rows).argmax(1) == rows.y, after
+
+    right, after = attacked(BASELINE)
+    turned = right & (after != rows.y)
+    held = np.ones(len(rows), bool)
+    for right, verdicts in map(attacked, holding):
+        held &= right & (verdicts == rows.y)
+    merit = turned * (1 + (after == lab.study.schema.benign_index) + 2 * held)
+    groups = (np.flatnonzero(merit == each) for each in np.unique(merit)[::-1])
+    return positions[np.concatenate([each[a_class_at_a_time(rows.y[each])] for each in groups])]
 
 
 def plane_through(flow: Flow, regimes: list[str], epsilon: float) -> Plane:
