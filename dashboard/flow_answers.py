@@ -120,7 +120,18 @@ def standing(challenge: Challenge, attempt: Attempt) -> str:
         return "We found no way past, and no proof that there is none. You may find one."
     if attempt.moves:
         return f"After your moves it is still caught. We found a way for {ours.cost:,}."
-    return f"Get it scored benign with a sender's moves. We found a way that costs {ours.cost:,}."
+    return (
+        f"Get it scored benign with a sender's moves. The cheapest that we found costs "
+        f"{ours.cost:,}, and you may beat it."
+    )
+
+
+def chance(probability: float) -> str:
+    """A small one as odds, so that a player sees each step towards a pass."""
+    if probability >= 0.001 or probability <= 0:
+        return words.percent(probability)
+    odds = float(f"{1 / probability:.2g}")
+    return f"1 in {odds:,.0f}" if odds < 1e9 else f"1 in {odds:.0e}"
 
 
 def _scored(flow: Flow, regime: str) -> str:

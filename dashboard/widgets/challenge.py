@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from core.attacks.cheapest import step_of
+from core.attacks.shaping import values_to_try
 from core.data.shaping.dials import DETAILS
 from core.data.shaping.shaper import has_levers
 from core.data.shaping.wording import what_it_may_do
@@ -35,7 +36,7 @@ _LEVERS = {
     "extra_size": "Bytes in each added packet",
     "order": "Any pause comes",
 }
-_PAUSES = {0.0: "At the start", 0.5: "In the middle", 1.0: "At the end"}
+_PAUSES = {0.0: "At the start", 0.5: "After 50%", 1.0: "At the end"}
 _WIDTH = 185
 
 
@@ -123,14 +124,19 @@ def _move_control(
 
     widget = view.widget(f"move-{dial.name}", value, turn, (key, control))
     if dial.feature is not None:
-        feature = challenge.flow.lab.study.schema.features[dial.feature]
+        schema = challenge.flow.lab.study.schema
+        feature = schema.features[dial.feature]
         label = md(f"{feature.name} ({feature.unit})" if feature.unit else feature.name)
         if feature.kind == "categorical":
             names = {value: "A new value"} | dict(enumerate(feature.categories))
             _list_box(label, names, widget)
         else:
             step = feature.step or (0.1 if feature.kind == "continuous" else 1.0)
-            tip = md(f"{feature.about or feature.name}. Unchanged, it is {control.neutral:.15g}.")
+            usual = values_to_try(schema, dial, challenge.search.usual)
+            tip = md(
+                f"{feature.about or feature.name}. Unchanged, it is {control.neutral:.15g}. Some "
+                f"values of benign flows: {', '.join(f'{each:.15g}' for each in sorted(usual))}."
+            )
             st.number_input(label, step=step, format="%.15g", help=tip, width=_WIDTH, **widget)
     elif dial.name == DETAILS["slow"]:
         _list_box(_LEVERS[dial.name], {value: f"After {value:.0%}"} | _PAUSES, widget)
@@ -157,7 +163,7 @@ def _score(challenge: Challenge, attempt: Attempt, key: str) -> None:
         st.metric("Verdict", "Passes" if attempt.passes else "Caught")
         st.metric(
             "Probability of benign",
-            words.percent(float(attempt.flow.probabilities(challenge.regime)[benign])),
+            flow_answers.chance(float(attempt.flow.probabilities(challenge.regime)[benign])),
             help="The flow passes once benign is the likeliest class.",
         )
         st.metric("Your cost", f"{attempt.cost:,}")
@@ -171,7 +177,7 @@ def _score(challenge: Challenge, attempt: Attempt, key: str) -> None:
             undone = {"move": None, "by": None}
             st.button("Undo the moves", on_click=view.write, args=(undone,), icon=":material/undo:")
         if ours and view.get("cheapest"):
-            st.markdown(md(f"Our cheapest: {ours.text}. It may be beaten."))
+            st.markdown(md(f"{ours.text}. Can you do it for less?"))
         elif ours:
             st.button(
                 "Show the cheapest",

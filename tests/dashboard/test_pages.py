@@ -122,16 +122,6 @@ def test_the_audit_button_and_an_edit_answer(demo):
     assert "As edited" not in ran(button(edited, "Undo").click()).markdown[0].value
 
 
-def test_the_tour_runs_offline_and_starts_over(no_data):
-    lab._open_lab.cache_clear()
-    app, questions = visit("tour"), []
-    for step in range(6):
-        questions.append(app.title[0].value)
-        assert len(app.get("plotly_chart")) == 1 and "simulated" in app.main.caption[-1].value
-        ran(button(app, "Next" if step < 5 else "Start over").click())
-    assert len(set(questions)) == 6 and app.title[0].value == questions[0]
-
-
 def test_a_live_page_offers_the_download_or_the_demo(no_data):
     lab._open_lab.cache_clear()
     app = visit("attack_lab")

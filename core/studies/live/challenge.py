@@ -13,7 +13,7 @@ from core.attacks.regions import ShapedRegion
 from core.attacks.shaping import LeverSearch, region_of, shaping_attack
 from core.attacks.threats import SHAPING
 from core.audit.real_attacker import audit_levers
-from core.data.shaping.dials import Dial, moves_in_words
+from core.data.shaping.dials import DETAILS, Dial, moves_in_words
 from core.data.splits import stratified_sample
 from core.detector import affordable, alert_scores
 from core.records import Array
@@ -22,6 +22,8 @@ from core.studies.live.lab import Lab
 from core.studies.live.threats import LeverChoices, threat_for
 
 _CANDIDATES = 600
+_FEW = 8  # challenges, for which a sample `_WIDER` times as large is searched
+_WIDER = 5
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,10 @@ class Challenge:
     @cached_property
     def controls(self) -> list[Control]:
         shaper = self._region.shaper
-        found = map(Control, shaper.dials, shaper.neutral[0], *limits_of(shaper))
-        return [control for control in found if control.low < control.high]
+        every = map(Control, shaper.dials, shaper.neutral[0], *limits_of(shaper))
+        found = {control.dial.name: control for control in every if control.low < control.high}
+        idle = {detail for lever, detail in DETAILS.items() if lever not in found}
+        return [control for name, control in found.items() if name not in idle]
 
     def attempt(self, moves: Mapping[str, float]) -> Attempt:
         """Amounts are kept within their limits. Names that are no dial's are ignored."""
@@ -118,12 +122,17 @@ def challenge_at(lab: Lab, regime: str, attacker: str, split: str, position: int
 def good_challenges(lab: Lab, regime: str, attacker: str) -> tuple[list[int], int]:
     """Positions of test flows that the detector catches and the attacker can get past, and among
     how many caught ones they were found. Those that it is surest of come first."""
-    benign = lab.study.schema.benign_index
     search = _search(lab, regime, attacker)
+    size = affordable(search.detector, _CANDIDATES, _CANDIDATES // 6)
+    found, tried = _evading(lab, search, size)
+    return _evading(lab, search, _WIDER * size) if 0 < len(found) < _FEW else (found, tried)
+
+
+def _evading(lab: Lab, search: LeverSearch, size: int) -> tuple[list[int], int]:
+    benign = lab.study.schema.benign_index
     attacks = np.flatnonzero(lab.test.y != benign)
     if not len(attacks):
         return [], 0
-    size = affordable(search.detector, _CANDIDATES, _CANDIDATES // 6)
     sample = attacks[stratified_sample(lab.test.y[attacks], size)]
     caught = sample[search.detector.scores(lab.test[sample]).argmax(1) != benign]
     if not len(caught):

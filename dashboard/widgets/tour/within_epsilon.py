@@ -3,9 +3,13 @@
 They speak of the first seed's networks, which are the ones that the live pages attack.
 """
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from core.models.regimes import BASELINE
+from core.records import Array
 from core.studies.live.flow import flow_at, flow_number, typical_flow
 from core.studies.live.lab import Lab
 from core.studies.live.plane import evading_flows, plane_through
@@ -33,6 +37,7 @@ PATCHED = ("fgsm", "pgd")
 ROBUST = ("certified", "hardened")
 _FLOWS = 8
 _FEATURES = 7
+_CLEAR_RISE = 0.005  # of accuracy
 
 
 def one_flow(lab: Lab) -> Step:
@@ -88,6 +93,7 @@ def breaks(lab: Lab) -> Step:
         "flows. Drag the slider, and watch the diagonal."
     )
     chart = performance.regime_confusions(study, [BASELINE], performance.VIEWS[0], ("pgd", epsilon))
+    chart = replace(chart, caption=f"At {setting(study, epsilon)}.")
     return Step(text, chart, ("Epsilon", "PGD", "Evasion"))
 
 
@@ -120,38 +126,38 @@ def seems_to_work(lab: Lab) -> Step:
     study = first_seed(lab.study)
     modes = {"transferred": "Baseline", "adaptive": "Each detector itself"}
     mode = switch("The attack is aimed at", modes, f"{PREFIX}made")
-    clean, transferred, adaptive = (
-        recipe_attack_values(study, "pgd", each, "pgd", "accuracy").mean()
-        for each in ("clean", *modes)
-    )
-    text = (
+
+    def accuracy(mode: str, regime: str) -> Array:
+        return recipe_attack_values(study, regime, mode, "pgd", "accuracy")
+
+    clean, transferred, adaptive = (accuracy(each, "pgd").mean() for each in ("clean", *modes))
+    sentences = [
         "The obvious patch: attack Baseline once, add those flows to the training set, and train "
-        f"again. Under attacks aimed at Baseline, {title('pgd')} scores {percent(transferred)}. "
-    )
-    regimes = [BASELINE, *PATCHED]
-    measures = [
-        Measure(
-            "Accuracy, unchanged", lambda r: recipe_attack_values(study, r, "clean", "", "accuracy")
-        ),
-        Measure(
-            f"Accuracy, {mode} PGD",
-            lambda regime: recipe_attack_values(study, regime, mode, "pgd", "accuracy"),
-        ),
+        f"again. {title('pgd')} then scores {percent(clean)} on unchanged flows, and "
+        f"{percent(transferred)} under attacks aimed at Baseline."
     ]
-    if transferred > clean:
-        text += (
-            f"That beats its {percent(clean)} on unchanged flows, which is a warning: the attack "
-            "pushes each flow away from its label, and so leaves a clue to the label that a "
-            "detector can learn. "
+    if any(accuracy("transferred", r) > accuracy("clean", r) + _CLEAR_RISE for r in PATCHED):
+        sentences.append(
+            "A score that rises under attack is a warning. The attack pushes each flow away from "
+            "its label, and so leaves a clue to the label that a detector can learn."
         )
-    text += (
+    sentences.append(
         f"But an attacker would aim at the new detector, and then it scores {percent(adaptive)}."
     )
     if mode == "transferred":
-        text += " Flip the switch to see it."
-    caption = f"At {setting(study, study.recipe.attacker.epsilon)}."
-    chart = by_regime("Trained once on attacked flows", caption, regimes, measures, bar=44)
-    return Step(text, chart, ("Adversarial training", "FGSM", "Adaptive attack"))
+        sentences.append("Flip the switch to see it.")
+    measures = [
+        Measure("Unchanged", partial(accuracy, "clean")),
+        Measure(f"{mode.capitalize()} PGD", partial(accuracy, mode)),
+    ]
+    chart = by_regime(
+        "Accuracy after training once on attacked flows",
+        f"At {setting(study, study.recipe.attacker.epsilon)}.",
+        [BASELINE, *PATCHED],
+        measures,
+        bar=44,
+    )
+    return Step(" ".join(sentences), chart, ("Adversarial training", "FGSM", "Adaptive attack"))
 
 
 def works(lab: Lab) -> Step:
