@@ -2,8 +2,9 @@ import streamlit as st
 
 from core.studies.live.warm_up import warm_inspector
 from core.studies.results.importances import importances
-from dashboard import flow_answers, words
+from dashboard import words
 from dashboard.figures import flow as figures
+from dashboard.headlines import flow as headlines
 from dashboard.widgets import challenge, inspecting
 from dashboard.widgets.needs import need_rows, need_study, warm
 from dashboard.widgets.page import controls, header, md, regime_choice, show, switch, tabs
@@ -17,7 +18,7 @@ answer = header(QUESTION, "One flow at a time.")
 lab = need_rows(study)
 
 with controls():
-    regime = regime_choice(study.regimes, label="Detector")
+    regime = regime_choice(study.regimes)
     with st.spinner("Loading the detector"):
         lab.detector(regime)
     chosen = inspecting.choose_flow(lab, regime)
@@ -28,8 +29,8 @@ if not chosen:
     st.info('No flow fits this choice. Choose another detector, or other flows under "Among".')
     st.stop()
 
-flow_name = flow_answers.flow_name(split, position)
-opening = flow_answers.verdict(flow_name, flow, regime)
+flow_name = headlines.flow_name(split, position)
+opening = headlines.verdict(flow_name, flow, regime)
 answer.markdown(md(opening))
 name, tab = tabs(TABS, "ask")
 
@@ -40,13 +41,13 @@ with tab:
                 with st.spinner("Explaining"):
                     attribution = flow.attribution(regime, method)
                 show(figures.waterfall_chart(flow, regime, method, attribution))
-        headline = flow_answers.why(flow, attribution)
+        headline = headlines.why(flow, attribution)
     elif name == "what-if":
         bar = controls()
         with bar:
             is_challenge = switch("Change", CHANGES, "change") == "moves"
         if is_challenge:
-            opening = flow_answers.verdict(flow_name, flow.original, regime)
+            opening = headlines.verdict(flow_name, flow.original, regime)
             headline, flow = challenge.play(lab, regime, split, position, bar)
         else:
             weights = dict(zip(study.encoder.features, importances(study, regime)[0], strict=True))
@@ -56,14 +57,14 @@ with tab:
             inspecting.edit_notes(flow)
             if feature in study.encoder.features:
                 show(figures.profile_chart(flow, regime, feature), "profile")
-                headline = flow_answers.what_if(flow, regime, feature)
+                headline = headlines.what_if(flow, regime, feature)
             else:
                 headline = f"Detectors do not see {feature}, only the features that derive from it."
     elif name == "nearest":
         with st.spinner("Searching"):
-            sentence = flow_answers.counterfactual(flow, regime)
+            sentence = headlines.counterfactual(flow, regime)
             radii = flow.radii(regime)
-        headline = flow_answers.nearest(flow, regime, radii)
+        headline = headlines.nearest(flow, regime, radii)
         st.card(
             "The nearest flow with another verdict",
             help="A counterfactual. It explains, so any feature may move while the flow is valid.",
@@ -84,7 +85,7 @@ with tab:
         st.caption(f"Both are under the {md(study.recipe.attacker.threat)} threat model.")
     else:
         show(figures.values_table(flow))
-        headline = flow_answers.values(flow)
+        headline = headlines.values(flow)
 answer.markdown(md(f"{opening} {headline}"))
 show(figures.verdicts_chart(flow, regime))
 warm(warm_inspector, lab)

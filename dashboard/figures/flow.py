@@ -221,7 +221,7 @@ def beside_benign_table(flow: Flow, benign: Flow, names: list[str]) -> Chart:
         for name in names
     )
     caption = "Of the features in which the two differ, those that the detector leans on most."
-    return Chart("One flow", caption, _without_blanks(table), wrap=True)
+    return Chart("One flow", caption, _without_blanks(table))
 
 
 def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:

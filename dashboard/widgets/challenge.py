@@ -16,8 +16,9 @@ from core.data.shaping.wording import what_it_may_do
 from core.studies.live.challenge import Attempt, Challenge, Control, challenge_at, good_challenges
 from core.studies.live.flow import Flow, flow_at, flow_number
 from core.studies.live.lab import Lab
-from dashboard import flow_answers, words
+from dashboard import words
 from dashboard.figures.flow import changes_table
+from dashboard.headlines import flow as headlines
 from dashboard.widgets import view
 from dashboard.widgets.inspecting import flow_key
 from dashboard.widgets.levers import attacker_choice
@@ -30,14 +31,14 @@ NO_LEVERS = (
 _NO_MOVES = dict.fromkeys(("played", "move", "by", "cheapest"))
 _LEVERS = {
     "pad_data": "Padding (bytes)",
-    "pad_empty": "Pad empty packets (bytes)",
+    "pad_empty": "Pad empty ones (bytes)",
     "slow": "Slow-down (times)",
     "extra": "Added packets",
-    "extra_size": "Bytes in each added packet",
+    "extra_size": "Their size (bytes)",
     "order": "Any pause comes",
 }
 _PAUSES = {0.0: "At the start", 0.5: "After 50%", 1.0: "At the end"}
-_WIDTH = 185
+_WIDTH = 170
 
 
 def challenge_choices(position: int) -> dict[str, object]:
@@ -76,7 +77,7 @@ def play(lab: Lab, regime: str, split: str, position: int, bar: DeltaGenerator) 
         return f"{reason}, so there is nothing to get past.{advice}", challenge.flow
     attempt = _your_attempt(challenge, flow_key(lab, split, position))
     with st.spinner("Looking for the cheapest way past, or a proof that there is none"):
-        headline = flow_answers.standing(challenge, attempt)
+        headline = headlines.standing(challenge, attempt)
     _score(challenge, attempt, flow_key(lab, split, position))
     if (attempt.flow.raw != challenge.flow.raw).any():
         show(changes_table(attempt.flow))
@@ -100,7 +101,7 @@ def _your_attempt(challenge: Challenge, key: str) -> Attempt:
             _move_control(challenge, control, attempt.moves, key)
     may = what_it_may_do(challenge.flow.lab.study.schema, challenge.search.threat.levers)
     limits = "as far as this flow allows" if challenge.controls else "but this flow allows none"
-    st.caption(md(f"The sender may {may}, {limits}. {flow_answers.PRICE_LIST}"))
+    st.caption(md(f"The sender may {may}, {limits}. {headlines.PRICE_LIST}"))
     return attempt
 
 
@@ -163,8 +164,8 @@ def _score(challenge: Challenge, attempt: Attempt, key: str) -> None:
         st.metric("Verdict", "Passes" if attempt.passes else "Caught")
         st.metric(
             "Probability of benign",
-            flow_answers.chance(float(attempt.flow.probabilities(challenge.regime)[benign])),
-            help="The flow passes once benign is the likeliest class.",
+            headlines.chance(float(attempt.flow.probabilities(challenge.regime)[benign])),
+            help="It shows whether a move helps, before the verdict changes.",
         )
         st.metric("Your cost", f"{attempt.cost:,}")
         st.metric(

@@ -12,7 +12,7 @@ from core.studies.live.lab import Lab
 from core.studies.live.outcome import AttackOutcome
 from core.studies.store import Study
 from dashboard import words
-from dashboard.flow_answers import SPLITS
+from dashboard.headlines.flow import SPLITS
 from dashboard.widgets import view
 from dashboard.widgets.history import open_page
 from dashboard.widgets.page import choice, md, warn

@@ -5,7 +5,8 @@ import pytest
 
 from core.studies.live.challenge import challenge_at, good_challenges
 from core.studies.live.flow import matching_flows
-from dashboard import flow_answers, sharing
+from dashboard import sharing
+from dashboard.headlines import flow as headlines
 from tests.visiting import button, control, ran, text_of, visit
 
 CHALLENGE = {"ask": "what-if", "change": "moves"}
@@ -62,10 +63,10 @@ def test_a_links_moves_keep_to_the_senders_limits(demo):
 def test_the_score_compares_the_player_with_the_search(challenge):
     ours = challenge.cheapest
     dearer = challenge.attempt({**ours.moves, "pad_data": ours.moves["pad_data"] + 1})
-    assert f"We found a way for {ours.cost}" in flow_answers.standing(challenge, dearer)
+    assert f"We found a way for {ours.cost}" in headlines.standing(challenge, dearer)
     weaker = type(challenge)(challenge.flow, challenge.regime, challenge.search)
     vars(weaker)["cheapest"] = dearer
-    assert f"You beat our cheapest, {ours.cost + 1}" in flow_answers.standing(weaker, ours)
+    assert f"You beat our cheapest, {ours.cost + 1}" in headlines.standing(weaker, ours)
 
 
 def test_a_flow_that_is_got_past_is_never_called_impossible_and_monotone_is(demo, challenge):

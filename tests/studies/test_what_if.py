@@ -12,7 +12,7 @@ from core.studies.live.attack_request import AttackRequest
 from core.studies.live.flow import flow_at
 from core.studies.live.lab import open_lab
 from core.studies.store import open_study
-from dashboard import flow_answers
+from dashboard.headlines import flow as headlines
 from tests.visiting import control, ran, text_of, visit
 
 
@@ -55,7 +55,7 @@ def test_every_nearest_change_flips_when_its_sentence_is_typed_in(request, data)
     flipped = 0
     for position in lab.positions(80):
         flow = flow_at(lab, "test", position)
-        sentence = flow_answers.counterfactual(flow, "baseline")
+        sentence = headlines.counterfactual(flow, "baseline")
         assert sentence.startswith("If") == flow.counterfactual("baseline").found[0]
         changes = re.findall(rf"(?:If|,|and) ({names}) were (\S+)", sentence)
         for order in (changes, changes[::-1]) if changes else ():

@@ -135,6 +135,18 @@ class Flow:
         rows = encoder.inputs(self._with_values(name, values))
         return values, self.lab.detector(regime).probabilities(rows)
 
+    def flipped_by(self, regime: str, name: str) -> "Flow | None":
+        """With the nearest of the profile's values that gives another verdict, if any does."""
+        encoder = self.lab.study.encoder
+        values = local.profile_values(encoder, self.raw, name)
+        raw = self._with_values(name, values)
+        verdicts = self.lab.detector(regime).scores(encoder.inputs(raw)).argmax(1)
+        others = np.flatnonzero(verdicts != self.verdict(regime))
+        if not len(others):
+            return None
+        own = self.raw[encoder.schema.position[name]]
+        return self.with_row(raw[others[np.abs(values[others] - own).argmin()]])
+
     def counterfactual(self, regime: str) -> Counterfactuals:
         """The nearest valid flow that was found with another verdict."""
         encoder = self.lab.study.encoder

@@ -21,7 +21,10 @@ _OPENING = "So far the attacker set features directly, which no sender can."
 def evades(lab: Lab) -> Step:
     schema = lab.study.schema
     if not has_levers(schema):
-        text = f"{_OPENING} It can pad its packets, slow down or add packets. {NO_LEVERS}"
+        text = (
+            f"{_OPENING} A sender can pad its packets, slow down or add packets. {NO_LEVERS} To "
+            "see a sender at work, choose the demo in the sidebar."
+        )
         return Step(text, None, ("Real attacker", "Move"))
     attacker = _attacker_and_challenge(lab)
     positions, tried = good_challenges(lab, BASELINE, attacker)

@@ -3,6 +3,7 @@
 They speak of the first seed's networks, which are the ones that the live pages attack.
 """
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -28,7 +29,7 @@ from dashboard.figures import explanations, performance, robustness
 from dashboard.figures.flow import beside_benign_table
 from dashboard.figures.overview import Measure, by_regime
 from dashboard.figures.plane import plane_chart
-from dashboard.flow_answers import flow_name
+from dashboard.headlines.flow import flow_name
 from dashboard.widgets.page import choice, slider, switch
 from dashboard.widgets.tour.step import PREFIX, Step
 from dashboard.words import percent, setting, title
@@ -43,7 +44,7 @@ _CLEAR_RISE = 0.005  # of accuracy
 def one_flow(lab: Lab) -> Step:
     study = lab.study
     schema = study.schema
-    tested = np.unique(lab.test.y).tolist()
+    tested = [y for y, _ in Counter(lab.test.y.tolist()).most_common()]
     attacks = {schema.classes[y]: schema.classes[y] for y in tested if y != schema.benign_index}
     label = choice("A typical flow of", attacks, f"{PREFIX}class")
     position = typical_flow(lab, BASELINE, schema.classes.index(label))

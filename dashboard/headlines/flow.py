@@ -45,18 +45,12 @@ def why(flow: Flow, found: Attribution) -> str:
 def what_if(flow: Flow, regime: str, name: str) -> str:
     """Whether one feature alone can change the verdict."""
     study = flow.lab.study
-    values, probabilities = flow.profile(regime, name)
-    verdicts = probabilities.argmax(1)
-    others = np.flatnonzero(verdicts != flow.verdict(regime))
-    if not len(others):
+    flipped = flow.flipped_by(regime, name)
+    if flipped is None:
         return f"No value of {name} in the chart changes that on its own."
-    nearest = others[np.abs(values[others] - flow.raw[study.schema.position[name]]).argmin()]
-    feature = study.schema[name]
-    value = values[nearest]
-    shown = feature.categories[int(value)] if feature.kind == "categorical" else value
     return (
-        f"With {name} at {words.amount(shown, feature.unit)}, it would be scored "
-        f"{words.verdict(study, regime, int(verdicts[nearest]))}."
+        f"With {name} at {words.amount(flipped.value(name), study.schema[name].unit)}, it would be "
+        f"scored {words.verdict(study, regime, flipped.verdict(regime))}."
     )
 
 
