@@ -19,7 +19,7 @@ from dashboard.figures import performance
 from dashboard.figures.named import CHARTS
 from dashboard.report import report_html
 from tests.dashboard.test_pages import RESULTS, walk
-from tests.visiting import app_at, button, ran, text_of, visit
+from tests.visiting import app_at, text_of, visit
 
 
 @pytest.fixture
@@ -84,6 +84,7 @@ def test_the_inspector_says_an_alert_and_only_the_missing_model_fails(mixed):
         app = visit("inspector", mixed, regime="mine", among="alerts", ask=ask)
         assert "mine scores it an alert" in text_of(app.markdown)
     assert "mine would score this flow as" in text_of(app.markdown)
-    app = visit("inspector", mixed, regime="mine", ask="what-if", change="moves")
-    assert "The cheapest that we" in text_of(ran(button(app, "Find a").click()).markdown)
+    flood = {"among": "cell", "true": "Flood", "scored": "Flood"}
+    app = visit("inspector", mixed, regime="mine", ask="what-if", change="moves", **flood)
+    assert app.metric[0].value == "Caught"
     assert app_at("inspector", dataset="demo", study=mixed.name, regime="box").run().error
