@@ -84,4 +84,7 @@ def test_the_inspector_says_an_alert_and_only_the_missing_model_fails(mixed):
         app = visit("inspector", mixed, regime="mine", among="alerts", ask=ask)
         assert "mine scores it an alert" in text_of(app.markdown)
     assert "mine would score this flow as" in text_of(app.markdown)
+    flood = {"among": "cell", "true": "Flood", "scored": "Flood"}
+    app = visit("inspector", mixed, regime="mine", ask="what-if", change="moves", **flood)
+    assert app.metric[0].value == "Caught"
     assert app_at("inspector", dataset="demo", study=mixed.name, regime="box").run().error

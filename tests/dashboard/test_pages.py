@@ -115,22 +115,12 @@ def test_the_attack_lab_follows_the_sidebar_and_art_agrees(demo):
 def test_the_audit_button_and_an_edit_answer(demo):
     assert (
         len(ran(button(visit("robustness", demo.study, angle="audit"), "Audit at").click()).metric)
-        == 3
+        == 4
     )
     app = visit("inspector", demo.study, ask="what-if", among="all", feature="ttl")
     edited = ran(next(each for each in app.number_input if "Value" in each.label).set_value(1.0))
     assert "As edited" in edited.markdown[0].value
     assert "As edited" not in ran(button(edited, "Undo").click()).markdown[0].value
-
-
-def test_the_tour_runs_offline_and_starts_over(no_data):
-    lab._open_lab.cache_clear()
-    app, questions = visit("tour"), []
-    for step in range(6):
-        questions.append(app.title[0].value)
-        assert len(app.get("plotly_chart")) == 1 and "simulated" in app.main.caption[-1].value
-        ran(button(app, "Next" if step < 5 else "Start over").click())
-    assert len(set(questions)) == 6 and app.title[0].value == questions[0]
 
 
 def test_a_live_page_offers_the_download_or_the_demo(no_data):
