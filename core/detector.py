@@ -69,6 +69,8 @@ class Proof:
     proven: Array
     # Shape (rows, box columns): a point of the box with another verdict; NaN where none was found.
     counterexamples: Array | None = None
+    # From a prover by bounds, as `proven`: by how much each holds, or below 0 falls short.
+    spare: Array | None = None
 
 
 class Prover(Protocol):

@@ -120,14 +120,16 @@ def pgd(
     epsilon: float | Array,
     ascent: Ascent,
     seed: int = 0,
+    starts: Array | None = None,
 ) -> Array:
-    """The proposed movable columns, shape (rows, `threat.width`)."""
+    """The proposed movable columns, shape (rows, `threat.width`). By default it starts from the
+    rows themselves."""
     layers = model.relu_layers()
     radii = np.broadcast_to(epsilon, len(source))
 
     def block(part: slice) -> Array:
         region = threat.region(source[part], radii[part])
-        start = region.origin
+        start = region.origin if starts is None else np.clip(starts[part], *region.box)
         if ascent.random_start:
             start = region.random_point(np.random.default_rng([seed, part.start]))
         step = region.epsilon * np.float32(ascent.first_step)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from core.attacks.criteria import GOALS
-from core.attacks.judge import judge
+from core.attacks.judge import Verdict, judge
 from core.attacks.threats import Threat
 from core.data.encoding import Rows
 from core.detector import Detector, clean_verdicts, provers_of
@@ -57,6 +58,8 @@ class Ledger:
         # For each goal, the first level at which the row falls, and the last that is proven.
         self.falls = {goal: np.full(len(rows), len(self.radii)) for goal in GOALS}
         self.proven = {goal: np.zeros(len(rows), int) for goal in GOALS}
+        # The change that made each row fall, as a share of the radius.
+        self.changes = {goal: np.zeros((len(rows), threat.width), np.float16) for goal in GOALS}
         self.proof_sample = np.zeros(len(rows), bool)  # the rows that every prover was given
         self.single: dict[str, Array] = {}  # attack -> counts (radii, true, predicted)
         self.falls["benign"][rows.y == self.benign] = 0  # nothing to attack there
@@ -66,24 +69,44 @@ class Ledger:
     def attacked_levels(self) -> range:
         return range(1, len(self.radii))
 
+    @cached_property
+    def order(self) -> Array:
+        """The rows' positions, by class, and so that neighbours in the list are alike."""
+        from scipy.spatial import KDTree
+
+        alike = KDTree(self.rows.x).indices
+        return alike[np.argsort(self.rows.y[alike], kind="stable")]
+
     def is_open(self, goal: str, index: Array | slice, level: Array | int) -> Array:
         """Whether each of the rows `index` has neither fallen nor been proven at its level."""
         return (self.falls[goal][index] > level) & (self.proven[goal][index] < level)
 
-    def judge(self, index: Array, level: Array, proposed: Array) -> None:
+    def judge(self, index: Array, level: Array, proposed: Array) -> Verdict:
         """Have the judge decide on changes to the rows `index`, and note its verdicts."""
         verdict = judge(self.model, self.threat, self.rows[index], proposed, self.radii[level])
-        self.record(index, level, verdict.predicted)
+        self.record(index, level, verdict.predicted, verdict.x)
+        return verdict
 
-    def record(self, index: Array, level: Array | int, predicted: Array) -> None:
-        """Note the judge's verdicts on rows `index`, changed within the radius at `level`."""
+    def record(
+        self, index: Array, level: Array | int, predicted: Array, x: Array | None = None
+    ) -> None:
+        """Note the judge's verdicts on rows `index`, changed to `x` at their `level`."""
         level = np.broadcast_to(level, len(index))
         met = {"mistake": predicted != self.rows.y[index], "benign": predicted == self.benign}
         for goal, success in met.items():
             sooner = success & (level < self.falls[goal][index])
             self.falls[goal][index[sooner]] = level[sooner]
+            if x is not None:
+                self.changes[goal][index[sooner]] = self.change(
+                    index[sooner], level[sooner], x[sooner]
+                )
             if goal == "mistake":
                 self.mistaken_for[index[sooner]] = predicted[sooner]
+
+    def change(self, index: Array, level: Array, x: Array) -> Array:
+        """From the rows `index` to `x`, in the movable columns and as a share of the radius."""
+        width = self.threat.width
+        return (x[:, :width] - self.rows.x[index, :width]) / self.radii[level, None]
 
     def worst(self, chosen: Array | slice = slice(None)) -> Array:
         """The chosen rows' counts, shape (radii, true, predicted). Evasion is the worst case."""

@@ -12,7 +12,8 @@ from core.errors import HardsightError
 from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
-_CHECKED = 600  # of the rows that fell, for the costliest prover; the others are checked on all
+_CHECKED = 600  # of the rows that fell, for a prover that is given a sample
+_BATCH = 256  # rows
 _PILOT = 200  # rows
 
 
@@ -28,30 +29,62 @@ class UnsoundProofError(HardsightError):
 
 
 def prove(ledger: Ledger) -> None:
-    """Bisect each row's levels with the cheapest prover, then what is left with the next."""
+    """Bisect each row's levels with the cheapest prover, then what is left with the next. The
+    costliest of several bounds is kept for the rows that the one before it nearly proves."""
     provers = provers_of(ledger.model)
     if not provers:
         return
     size = int(_PROOF_BUDGET // max(1, provers[-1].cost(ledger.threat.width)))
     ledger.proof_sample[stratified_sample(ledger.rows.y, max(size, 100))] = True
-    for prover, given in _provers_and_rows(ledger):
-        unproven = {goal: falls.copy() for goal, falls in ledger.falls.items()}
+    for place, (prover, given) in enumerate(_provers_and_rows(ledger)):
+        if place < 2 or prover.searches:
+            _bisect(ledger, prover, given)
+            continue
         for goal in GOALS:
-            while len(index := np.flatnonzero(given & (unproven[goal] - ledger.proven[goal] > 1))):
-                level = (ledger.proven[goal][index] + unproven[goal][index]) // 2
-                proof = _ask(ledger, prover, goal, index, level)
+            _tighten(ledger, prover, provers[place - 1], goal)
+
+
+def _bisect(ledger: Ledger, prover: Prover, given: Array) -> None:
+    unproven = {goal: falls.copy() for goal, falls in ledger.falls.items()}
+    for goal in GOALS:
+        while len(index := np.flatnonzero(given & (unproven[goal] - ledger.proven[goal] > 1))):
+            level = (ledger.proven[goal][index] + unproven[goal][index]) // 2
+            proof = _ask(ledger, prover, goal, index, level)
+            _note(ledger, proof, index, level)
+            for each in [goal] if prover.searches else GOALS:
+                fails = ~_rules_out(ledger, proof, each)
+                np.minimum.at(unproven[each], index[fails], level[fails])
+            if proof.counterexamples is not None:
+                found = np.isfinite(proof.counterexamples).all(1)
+                ledger.judge(index[found], level[found], proof.counterexamples[found])
                 for each in GOALS:
-                    holds = _rules_out(ledger, proof, each)
-                    proven = ledger.proven[each]
-                    proven[index] = np.maximum(proven[index], np.where(holds, level, 0))
-                    if each == goal or not prover.searches:
-                        fails = index[~holds]
-                        unproven[each][fails] = np.minimum(unproven[each][fails], level[~holds])
-                if proof.counterexamples is not None:
-                    found = np.isfinite(proof.counterexamples).all(1)
-                    ledger.judge(index[found], level[found], proof.counterexamples[found])
-                    for each in GOALS:
-                        np.minimum(unproven[each], ledger.falls[each], out=unproven[each])
+                    np.minimum(unproven[each], ledger.falls[each], out=unproven[each])
+
+
+def _tighten(ledger: Ledger, prover: Prover, looser: Prover, goal: str) -> None:
+    """At each level, take the rows that `looser` misses by least, until a batch proves none."""
+    for level in ledger.attacked_levels:
+        is_next = ledger.proof_sample & (ledger.proven[goal] == level - 1)
+        index = np.flatnonzero(is_next & (ledger.falls[goal] > level))
+        levels = np.full(len(index), level)
+        if (
+            len(index) > _BATCH
+            and (spare := _ask(ledger, looser, goal, index, levels).spare) is not None
+        ):
+            index = index[np.argsort(-spare[:, _rivals(ledger, goal)].min(1))]
+        for start in range(0, len(index), _BATCH):
+            batch = index[start : start + _BATCH]
+            proof = _ask(ledger, prover, goal, batch, levels[: len(batch)])
+            _note(ledger, proof, batch, levels[: len(batch)])
+            if not _rules_out(ledger, proof, goal).any():
+                break
+
+
+def _note(ledger: Ledger, proof: Proof, index: Array, level: Array) -> None:
+    for goal, proven in ledger.proven.items():
+        proven[index] = np.maximum(
+            proven[index], np.where(_rules_out(ledger, proof, goal), level, 0)
+        )
 
 
 def check_provers(ledger: Ledger) -> None:
@@ -69,10 +102,14 @@ def check_provers(ledger: Ledger) -> None:
 
 
 def _provers_and_rows(ledger: Ledger) -> list[tuple[Prover, Array]]:
-    """Each prover, with a mask of the rows that it is given: all, but a sample for the last."""
+    """Each prover, with a mask of the rows that it is given: a sample, unless it is a quick
+    first one."""
     provers = provers_of(ledger.model)
     every = np.ones(len(ledger.rows), bool)
-    return [(each, ledger.proof_sample if each is provers[-1] else every) for each in provers]
+    return [
+        (each, every if place == 0 and len(provers) > 1 else ledger.proof_sample)
+        for place, each in enumerate(provers)
+    ]
 
 
 def _ask(ledger: Ledger, prover: Prover, goal: str, index: Array, level: Array) -> Proof:
@@ -97,5 +134,8 @@ def prove_unless_hopeless(prover: Prover, reach: Reach, labels: Array, rival: in
 
 
 def _rules_out(ledger: Ledger, proof: Proof, goal: str) -> Array:
-    classes = slice(None) if goal == "mistake" else [ledger.benign]
-    return np.asarray(proof.proven[:, classes].all(1))
+    return np.asarray(proof.proven[:, _rivals(ledger, goal)].all(1))
+
+
+def _rivals(ledger: Ledger, goal: str) -> slice | list[int]:
+    return slice(None) if goal == "mistake" else [ledger.benign]

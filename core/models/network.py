@@ -10,7 +10,7 @@ from core.compiled import tf
 from core.data.encoding import Inputs
 from core.detector import Alarm
 from core.errors import HardsightError
-from core.proofs.networks import IntervalProver, LinearProver
+from core.proofs.networks import ForwardProver, IntervalProver, LinearProver
 from core.records import Array, Record
 from core.relu import Layers
 
@@ -42,8 +42,8 @@ class Network(Record):
     def relu_layers(self) -> Layers:
         return self.layers
 
-    def provers(self, alarm: Alarm | None = None) -> tuple[IntervalProver, LinearProver]:
-        return IntervalProver(self.layers, alarm), LinearProver(self.layers, alarm)
+    def provers(self, alarm: Alarm | None = None) -> list[IntervalProver]:
+        return [kind(self.layers, alarm) for kind in (IntervalProver, ForwardProver, LinearProver)]
 
     def to_keras(self) -> Any:
         """The same function as a Keras model of stock layers, ending in logits."""

@@ -17,6 +17,7 @@ from core.relu import Layers, restrict
 
 SLACK = 1e-3  # a bound must clear this: more than float32 rounding can take from a logit
 _LINEAR_BLOCK = 64  # a row holds a matrix of slopes; these must stay in the cache
+_FORWARD_BLOCK = 128
 _Span = tuple[Tensor, Tensor]  # centre and half-width
 
 
@@ -113,7 +114,35 @@ def linear_margins(layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tens
     return _lowest(*_margin_layer(layers[-1], y), layers[:-1], lines, half)
 
 
+def forward_margins(layers: Layers, x: Tensor, low: Tensor, high: Tensor, y: Tensor) -> Tensor:
+    """As `linear_margins`, but the hidden layers are bounded in one pass forward. Each unit is a
+    linear function of the input, give or take an error, which is looser and a sixth of the work."""
+    layers, half = _centred(layers, x, low, high)
+    lines: list[tuple[Tensor, ...]] = []
+    weights, centre = layers[0]
+    slopes = weights * half[:, :, None]  # (rows, columns, units)
+    error = tf.zeros_like(centre)
+    spread = tf.matmul(half, tf.abs(weights))
+    least, most = centre - spread, centre + spread
+    for (_, bias), layer in pairwise(layers):
+        lines.append(_relax(least, most, bias))
+        if len(lines) == len(layers) - 1:
+            break
+        # The ReLU lies between two parallel lines: the upper one, and that through 0.
+        below, above = tf.minimum(least, 0.0), tf.maximum(most, 0.0)
+        slope = tf.math.divide_no_nan(above, above - below)
+        gap = -slope * below / 2
+        centre, error = _through(layer, slope * centre + gap, slope * error + gap)
+        slopes = tf.matmul(slopes * slope[:, None], layer[0])
+        spread = tf.reduce_sum(tf.abs(slopes), 1) + error
+        middle, radius = _through(layer, *_through_relu((least + most) / 2, (most - least) / 2))
+        least = tf.maximum(centre - spread, middle - radius)
+        most = tf.minimum(centre + spread, middle + radius)
+    return _lowest(*_margin_layer(layers[-1], y), layers[:-1], lines, half)
+
+
 _intervals = Compiled(interval_margins)
+_forward = Compiled(forward_margins)
 compiled_linear = Compiled(linear_margins)
 
 
@@ -134,14 +163,15 @@ class IntervalProver:
     def prove_box(self, x: Array, box: Box, labels: Array) -> Proof:
         """For the network's inputs `x`, of which the leading ones lie anywhere in `box`."""
         bounds = self.margin_bounds(x, box, labels) - SLACK
-        proven = bounds > 0
         if (alarm := self.alarm) is not None:
             # The log odds of an attack are the log-sum-exp of the attacks' leads over benign.
             silent = labels == alarm.benign
             most = np.logaddexp.reduce(-bounds[silent], axis=1)
-            proven[silent] = (most < alarm.log_odds - alarm.rounding)[:, None]
-            proven[:, alarm.benign] = bounds[:, alarm.benign] > alarm.log_odds + alarm.rounding
-        return Proof(proven)
+            bounds = bounds.astype(float)
+            bounds[:, alarm.benign] -= alarm.log_odds + alarm.rounding
+            bounds[silent] = (alarm.log_odds - alarm.rounding - most)[:, None]
+            bounds[silent, alarm.benign] = np.inf
+        return Proof(bounds > 0, spare=bounds)
 
     def margin_bounds(self, x: Array, box: Box, labels: Array) -> Array:
         """The least that each label's logit exceeds each class's by, shape (rows, classes).
@@ -161,6 +191,16 @@ class IntervalProver:
 
     def _sizes(self, columns: int) -> list[int]:
         return [columns, *(len(bias) for _, bias in self.layers)]
+
+
+class ForwardProver(IntervalProver):
+    """Nearly as tight as CROWN on a shallow network, for much less."""
+
+    def cost(self, columns: int) -> int:
+        return (columns + 2) * sum(a * b for a, b in pairwise(self._sizes(columns)[1:]))
+
+    def _bounds(self, x: Array, box: Box, labels: Array) -> Array:
+        return self._in_blocks(_forward, _FORWARD_BLOCK, x, *box, labels)
 
 
 class LinearProver(IntervalProver):

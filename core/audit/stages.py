@@ -1,0 +1,91 @@
+"""The attacks that a row gets on its own: PGD aimed and restarted, then searches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from core.attacks.catalog import criterion_for
+from core.attacks.criteria import Criterion
+from core.attacks.gradient import LOSSES, WORST_CASE, Ascent, pgd
+from core.attacks.query import query_search
+from core.attacks.search import random_search
+from core.audit.ledger import Ledger
+from core.detector import Differentiable, gradient_source, stands_for
+from core.records import Array
+
+# Rows and their levels -> proposed movable columns, for one try of all the rows after another.
+Stage = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Effort:
+    steps: int
+    restarts: int
+    queries: int
+
+
+QUICK = Effort(steps=15, restarts=1, queries=8)
+THOROUGH = Effort(steps=30, restarts=3, queries=50)
+LONG = replace(THOROUGH, steps=100)
+
+
+def attack_alone(ledger: Ledger, goal: str, index: Array, level: Array, effort: Effort) -> None:
+    """Run each stage on the rows that have neither fallen nor been proven at their level."""
+    for stage in _stages(ledger, goal, effort):
+        is_open = ledger.is_open(goal, index, level)
+        index = index[is_open]
+        level = level[is_open]
+        if not len(index):
+            return
+        for proposed in stage(index, level).reshape(-1, len(index), ledger.threat.width):
+            ledger.judge(index, level, proposed)
+
+
+def _stages(ledger: Ledger, goal: str, effort: Effort) -> Iterator[Stage]:
+    has_gradients = gradient_source(ledger.model) is not None
+    if has_gradients:
+        ascent = replace(WORST_CASE, steps=effort.steps)
+        yield partial(_climb, ledger, goal, replace(ascent, loss="margin"), 1)
+        if goal == "mistake" and stands_for(ledger.model) is None:
+            yield partial(_aim_at_each_class, ledger, ascent)
+        for loss in LOSSES:
+            restart = replace(ascent, loss=loss, random_start=True)
+            yield partial(_climb, ledger, goal, restart, effort.restarts)
+    yield partial(_search, ledger, goal, random_search, effort.queries)
+    if not has_gradients:
+        yield partial(_search, ledger, goal, query_search, effort.restarts)
+
+
+def _climb(
+    ledger: Ledger, goal: str, ascent: Ascent, tries: int, index: Array, level: Array
+) -> Array:
+    index = np.tile(index, tries)
+    criterion = criterion_for(goal, ledger.model, ledger.threat, ledger.rows.y[index])
+    return _pgd(ledger, index, np.tile(level, tries), criterion, ascent)
+
+
+def _aim_at_each_class(ledger: Ledger, ascent: Ascent, index: Array, level: Array) -> Array:
+    rivals = ledger.classes - 1
+    shifts = np.repeat(np.arange(1, ledger.classes), len(index))
+    index = np.tile(index, rivals)
+    y = ledger.rows.y[index]
+    criterion = Criterion.overtake((y + shifts) % ledger.classes, y, ledger.classes)
+    return _pgd(ledger, index, np.tile(level, rivals), criterion, ascent)
+
+
+def _pgd(ledger: Ledger, index: Array, level: Array, criterion: Criterion, ascent: Ascent) -> Array:
+    source = cast(Differentiable, gradient_source(ledger.model))
+    seed = list(LOSSES).index(ascent.loss)
+    rows = ledger.rows[index]
+    return pgd(source, ledger.threat, rows, criterion, ledger.radii[level], ascent, seed)
+
+
+def _search(
+    ledger: Ledger, goal: str, how: Callable[..., Array], amount: int, index: Array, level: Array
+) -> Array:
+    rows = ledger.rows[index]
+    criterion = criterion_for(goal, ledger.model, ledger.threat, rows.y)
+    return how(ledger.model, ledger.threat, rows, criterion, ledger.radii[level], amount)
