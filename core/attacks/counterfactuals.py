@@ -55,6 +55,17 @@ def find_counterfactuals(
     return Counterfactuals(found, raw, x, np.where(found, after, before), distance * found)
 
 
+def part_way(encoder: Encoder, source: Rows, x: Array, fractions: Array) -> Array:
+    """Valid raw rows that lie `fractions` of the encoded way from each source row to its `x`.
+
+    A row that the dataset's rules cannot repair stays at its source.
+    """
+    validity = Validity(encoder.schema, source.raw)
+    between = source.x + fractions[:, None].astype(np.float32) * (x - source.x)
+    raw = validity.repair(encoder.decode(between, source))
+    return np.where(validity.valid(raw)[:, None], raw, source.raw)
+
+
 class _Search:
     """The state of a search over one block of rows."""
 

@@ -45,6 +45,15 @@ class Attacker(Record):
 
 
 @dataclass(frozen=True)
+class Augmentation(Record):
+    """How counterfactuals become rows that are trained on under their source's label."""
+
+    limit: float | None = None  # only those within this encoded L1 distance
+    fraction: float = 1.0  # of the way from the source; below 1, rows stop short of the boundary
+    class_rows: int = 0  # a class with fewer gets more, at random points on the same ways
+
+
+@dataclass(frozen=True)
 class Recipe(Record):
     name: str
     scaling: Scaling
@@ -62,6 +71,7 @@ class Recipe(Record):
     max_parameters: int | None = None  # for tuning
     real_attacker: str = DEFAULT_ATTACKER  # whose levers `shaped` and `monotone` are trained for
     trains_on_shaping: bool = False  # and the other regimes too, in place of `attacker`
+    augmentation: Augmentation | None = None  # none: counterfactuals are trained on as found
 
     @property
     def levers(self) -> Levers:
@@ -87,7 +97,13 @@ RECIPES = {
     preset.recipe.name: preset
     for preset in (
         Preset(
-            Recipe(DEFAULT_RECIPE, "log", Training(prior_weight=0.5), Attacker("numeric", 0.1)),
+            Recipe(
+                DEFAULT_RECIPE,
+                "log",
+                Training(prior_weight=0.5),
+                Attacker("numeric", 0.1),
+                augmentation=Augmentation(fraction=0.5),
+            ),
             ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified", "boosted", "monotone"),
             "Log scaling, a loss that heeds rare classes, and the regimes that hold under attack.",
         ),

@@ -103,7 +103,7 @@ def test_added_rows_come_from_training_rows_with_the_right_labels(trained, demo)
         == tuple(2 * counts)
     )
     assert model_of(trained, "cf-flip").class_counts == tuple(
-        counts + np.bincount(found.predicted, minlength=5)
+        counts + np.bincount(found.as_found.predicted, minlength=5)
     )
     assert np.abs(noise.x - trained.encoder.encode(train.raw)).max() == pytest.approx(0.1, abs=1e-6)
     fewer = add_counterfactuals(trained.encoder, train, model_of(trained, "baseline"), 3, 0.16)

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from core.attacks.catalog import run_attack
-from core.attacks.counterfactuals import find_counterfactuals
+from core.attacks.counterfactuals import find_counterfactuals, part_way
 from core.attacks.judge import judge, judge_flows
 from core.attacks.shaping import region_of, usual_flows
 from core.attacks.threats import SHAPING, Threat
@@ -18,7 +18,7 @@ from core.explain.projection import Projection, fit_projection, sample_to_draw
 from core.models.model import Model
 from core.records import Array, Record
 from core.studies.pieces.models import AddedRows
-from core.studies.recipes import Attacker
+from core.studies.recipes import Attacker, Augmentation
 
 _SHARE_TURNED = 0.7
 
@@ -27,7 +27,7 @@ _SHARE_TURNED = 0.7
 class AddedSummary(Record):
     """Where one set of added rows lies. Means are over all of them, points are a sample."""
 
-    made: Array  # (classes,): rows by their source's class
+    made: Array  # (classes,): rows by their source's class; a counterfactual counts once
     displacement: float  # mean distance from the source on the two components
     distance: float  # mean encoded L1 distance from the source
     features_changed: float  # median
@@ -79,14 +79,39 @@ def add_shaped(encoder: Encoder, train: Flows, baseline: Model, levers: Levers) 
 
 
 def add_counterfactuals(
-    encoder: Encoder, train: Flows, baseline: Model, limit: float, share: float | None
+    encoder: Encoder,
+    train: Flows,
+    baseline: Model,
+    limit: float,
+    share: float | None,
+    augmentation: Augmentation | None = None,
 ) -> AddedRows:
     model = cast(Differentiable, baseline.detector(encoder, train))
     made = find_counterfactuals(model, encoder, encoder.rows(train), limit)
     if share is not None and made.found.mean() > share:
         limit = float(np.sort(made.distance[made.found])[int(share * len(train))])
     kept = made.found & (made.distance <= limit)
-    return AddedRows(made.x[kept], np.flatnonzero(kept), made.predicted[kept], limit)
+    found = AddedRows(made.x[kept], np.flatnonzero(kept), made.predicted[kept], limit)
+    return augment(encoder, train, baseline, found, augmentation) if augmentation else found
+
+
+def augment(
+    encoder: Encoder, train: Flows, baseline: Model, found: AddedRows, augmentation: Augmentation
+) -> AddedRows:
+    """The rows that `augmentation` makes of the counterfactuals that were `found`."""
+    rows = encoder.rows(train[found.source])
+    limit = augmentation.limit or found.limit
+    near = np.flatnonzero(np.abs(found.x - rows.x).sum(1) <= (limit or np.inf))
+    random = np.random.default_rng(baseline.seed)
+    by_class = [near[rows.y[near] == label] for label in np.unique(rows.y[near])]
+    more = [random.choice(own, max(0, augmentation.class_rows - len(own))) for own in by_class]
+    picks = np.concatenate([near, *more])
+    fractions = np.concatenate([np.ones(len(near)), random.random(len(picks) - len(near))])
+    raw = part_way(encoder, rows[picks], found.x[picks], augmentation.fraction * fractions)
+    made = encoder.inputs(raw)
+    predicted = baseline.detector(encoder, train).scores(made).argmax(1)
+    kept = AddedRows(found.x[near], found.source[near], found.predicted[near], limit)
+    return AddedRows(made.x, found.source[picks], predicted, limit, made_from=kept)
 
 
 def project_training(encoder: Encoder, train: Flows) -> Projection:
@@ -104,7 +129,7 @@ def summarise_added(
     count = max(1, len(source))
     changed = features_changed(encoder, source.x, added.x).sum(1)
     return AddedSummary(
-        np.bincount(source.y, minlength=len(encoder.schema.classes)),
+        np.bincount(train.y[added.as_found.source], minlength=len(encoder.schema.classes)),
         float(np.linalg.norm(points - starts, axis=1).sum() / count),
         float(np.abs(added.x - source.x).sum(dtype=float) / count),
         float(np.median(changed)) if len(changed) else 0.0,

@@ -28,6 +28,11 @@ class AddedRows(Record):
     source: Array  # the position of each one's source among the training rows
     predicted: Array  # the baseline's verdict on each
     limit: float | None = None  # for counterfactuals, the L1 limit in force
+    made_from: "AddedRows | None" = None  # the counterfactuals, if these rows lie on the way there
+
+    @property
+    def as_found(self) -> "AddedRows":
+        return self.made_from or self
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,10 @@ def train_model(
         trainer = Trainer(examples, classes, training, robust.objective, robust.epsilon, seed)
     else:
         parts = [(rows.x, rows.y)]
-        parts += [(each.x, each.predicted if relabel else train.y[each.source]) for each in added]
+        if relabel:
+            parts += [(each.as_found.x, each.as_found.predicted) for each in added]
+        else:
+            parts += [(each.x, train.y[each.source]) for each in added]
         if own_rows is not None:
             parts.append((encoder.encode(own_rows.raw), own_rows.y))
         x, y = (np.concatenate(each) for each in zip(*parts, strict=True))

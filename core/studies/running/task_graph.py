@@ -141,7 +141,12 @@ class TaskGraph:
     def added(self, addition: str, seed: int) -> Task:
         recipe = self.recipe
         attacker = recipe.training_attacker
-        limits = {"limit": recipe.counterfactual_limit, "share": recipe.counterfactual_share}
+        limits: dict[str, Any] = {
+            "limit": recipe.counterfactual_limit,
+            "share": recipe.counterfactual_share,
+        }
+        if recipe.augmentation:  # or the keys of studies without one would change
+            limits["augmentation"] = recipe.augmentation
         makers: dict[str, tuple[Function, dict[str, Any]]] = {
             "cf": (additions.add_counterfactuals, limits),
             "shaped": (additions.add_shaped, {"levers": recipe.levers}),
