@@ -54,10 +54,10 @@ def need_rows(study: Study) -> Lab:
         st.stop()
 
 
-def offer_data(name: str) -> None:
+def offer_data(name: str, what: str = "This") -> None:
     dataset = BUILT_IN[name]
     st.info(
-        f"This needs the flows of {md(dataset.about.title)}, which are not on this machine.",
+        f"{what} needs the flows of {md(dataset.about.title)}, which are not on this machine.",
         icon=":material/database:",
     )
     with st.container(horizontal=True):
@@ -94,7 +94,7 @@ def other_radii(study: Study) -> None:
                     args=(other.manifest.about.name, other.name),
                 )
         if not sharing.is_shared():
-            link("train", "Train another radius", "add")
+            link("train", "Train at another epsilon", "add")
 
 
 def warm(work: Callable[[Lab], None], lab: Lab) -> None:
