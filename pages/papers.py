@@ -98,29 +98,32 @@ candidates = (selected().study, *selected().studies.values())
 study = next((s for s in candidates if s and follows_paper(s, recipe, datasets)), None)
 if study is None:
     answer.markdown("No study here follows this paper on this dataset yet.")
-    st.code(
-        f"hardsight data fetch {datasets[0]}\nhardsight train {datasets[0]} --recipe {recipe}",
-        "bash",
-    )
     link("overview", "Back to the overview")
     st.stop()
 
 downloads_from(Source.of_study(study))
 comparison = paper.check(study)
-answer.markdown(md(papers.summary_sentence(comparison, max(study.regimes.values()))))
+seeds = max(study.regimes.values())
 source = f"Ours: {study.name}"
 if study is not selected().study:
     source += ", since the sidebar's study does not follow this paper"
 st.caption(md(f"{source}. {words.over_seeds(study)}\nPaper: {published()[recipe]['citation']}."))
+if comparison.caveat:
+    st.info(md(comparison.caveat))
 name, tab = tabs(TABS, "part")
 with tab:
     if name == "tables":
+        answer.markdown(md(papers.tables_sentence(comparison, seeds)))
         st.markdown(md(papers.KEY))
         for table in comparison.tables:
             show(papers.table_chart(table))
     elif name == "claims":
+        answer.markdown(md(papers.claims_sentence(comparison, seeds)))
         show(papers.claims_chart(comparison.claims))
     elif name == "figures":
+        answer.markdown("The paper's charts, drawn from our study and numbered as in the paper.")
         (al_essa_figures if paper is al_essa else sauka_figures)(study)
     else:
+        count = len(paper.READINGS)
+        answer.markdown(f"The paper is unclear on {count} points. This is how we read them.")
         st.markdown("\n".join(f"- {md(reading)}" for reading in paper.READINGS))

@@ -40,16 +40,27 @@ _MARKS = {
 }
 
 
-def summary_sentence(comparison: Comparison, seeds: int) -> str:
+def tables_sentence(comparison: Comparison, seeds: int) -> str:
     figures = comparison.agreement
     if not _compared(figures):
-        text = "None of the paper's figures can be compared with this study."
-        return f"{text} {comparison.caveat}".strip()
-    text = (
-        f"{figures[AGREES]} of {_compared(figures)} comparisons with published figures agree. "
-        f"{_claims_sentence(comparison.claim_verdicts)}"
-    )
-    return text if seeds > 1 else f"{text} With one seed, every verdict is provisional."
+        return "None of the paper's figures can be judged on this study. Ours stand beside them."
+    text = f"{figures[AGREES]} of {_compared(figures)} comparisons with published figures agree."
+    return _hedged(text, seeds)
+
+
+def claims_sentence(comparison: Comparison, seeds: int) -> str:
+    counts = comparison.claim_verdicts
+    judged = sum(counts[verdict] for verdict in VERDICTS)
+    if not judged:
+        return "No claim can be tested on this study."
+    parts = [
+        f"{counts[verdict] or 'none'} {'are' if counts[verdict] > 1 else 'is'} {verdict.lower()}"
+        for verdict in sorted(VERDICTS, key=lambda verdict: -counts[verdict])
+    ]
+    text = f"Of {words.count(judged, 'claim')} tested, {words.listed(parts)}."
+    if counts[INCONCLUSIVE]:
+        text += " Inconclusive means that this study cannot tell, not that the paper is wrong."
+    return _hedged(text, seeds)
 
 
 def table_chart(table: Table | FeatureLists) -> Chart:
@@ -65,18 +76,8 @@ def claims_chart(claims: Sequence[Claim]) -> Chart:
     return Chart("Claims", CLAIM_RULE, table, display=shown, wrap=True)
 
 
-def _claims_sentence(counts: Counter[str]) -> str:
-    judged = sum(counts[verdict] for verdict in VERDICTS)
-    if not judged:
-        return "No claim can be tested on this study."
-    parts = [
-        f"{counts[verdict] or 'none'} {'are' if counts[verdict] > 1 else 'is'} {verdict.lower()}"
-        for verdict in sorted(VERDICTS, key=lambda verdict: -counts[verdict])
-    ]
-    text = f"Of {words.count(judged, 'claim')} tested, {words.listed(parts)}."
-    if counts[INCONCLUSIVE]:
-        text += " Inconclusive means that this study cannot tell, not that the paper is wrong."
-    return text
+def _hedged(text: str, seeds: int) -> str:
+    return text if seeds > 1 else f"{text} With one seed, every verdict is provisional."
 
 
 def _numbers_chart(table: Table) -> Chart:

@@ -65,6 +65,7 @@ def test_results_pages_need_no_dataset(no_data, name):
     ("paper", "key", "figures"),
     [
         ("al-essa-nsl-kdd", "al-essa-figure", ("scores", "pca", "ranks", "tuning")),
+        ("al-essa-cicids17", "al-essa-figure", ("scores", "pca", "ranks", "tuning")),
         ("sauka-nsl-kdd", "sauka-figure", ("auc", "participation", "shap", "roc")),
     ],
 )
@@ -75,8 +76,10 @@ def test_the_papers_page_needs_no_dataset(no_data, paper, key, figures):
         *({"part": "figures", key: each} for each in figures),
     ):
         app = visit("papers", paper=paper, **state)
-        assert "published figures agree" in app.markdown[0].value and drawn(app)
-        assert text_of(app.main.caption).startswith("Ours: reference-nsl-kdd-")
+        assert ("claims tested" in app.markdown[0].value) == (state["part"] == "claims")
+        assert drawn(app)
+        assert text_of(app.main.caption).startswith("Ours: reference-")
+        assert ("not the paper's split" in text_of(app.main.info)) == ("cicids17" in paper)
 
 
 def test_every_page_works_on_a_users_own_two_class_data(tmp_path):

@@ -149,6 +149,12 @@ def test_a_link_outlasts_new_studies_and_an_import_is_not_its_namesake(tmp_path)
     assert visit("overview", dataset="own").query_params["study"] == study.name
 
 
+def test_a_dataset_opens_on_its_recommended_study():
+    chosen = control(visit("overview", dataset="cicids17-sample"), "Study")
+    assert chosen.options == ["recommended (shipped)", "al-essa (shipped)"]
+    assert chosen.value == "reference-cicids17-sample-recommended"
+
+
 def test_the_papers_page_keeps_its_study_when_another_is_trained(artifacts):
     shutil.copytree(open_study("reference-nsl-kdd-al-essa").folder, artifacts / "a-newer-one")
     assert "Ours: reference-nsl-kdd-al-essa" in text_of(visit("papers", study=KDD).caption)

@@ -27,7 +27,7 @@ from core.studies.papers.claims import (
     stays_near,
 )
 from core.studies.papers.comparison import Comparison
-from dashboard.figures.papers import summary_sentence, table_chart
+from dashboard.figures.papers import claims_sentence, table_chart, tables_sentence
 
 UP = [0.01, 0.02, 0.015]
 DOWN = [-0.1, -0.11, -0.105]
@@ -128,9 +128,18 @@ def test_the_download_keeps_both_values_as_numbers():
 def test_the_headline_does_not_take_inconclusive_for_refuted():
     verdicts = (SUPPORTED, INCONCLUSIVE, INCONCLUSIVE, NOT_COMPARABLE)
     comparison = Comparison((made_up_table(),), tuple(Claim("", each, "") for each in verdicts))
-    assert summary_sentence(comparison, 5).startswith(
-        "2 of 3 comparisons with published figures agree. Of 3 claims tested, 2 are inconclusive, "
-        "1 is supported and none is contradicted. Inconclusive means"
+    assert tables_sentence(comparison, 5) == "2 of 3 comparisons with published figures agree."
+    assert claims_sentence(comparison, 5).startswith(
+        "Of 3 claims tested, 2 are inconclusive, 1 is supported and none is contradicted. "
+        "Inconclusive means"
     )
-    assert "provisional" in summary_sentence(comparison, 1)
-    assert summary_sentence(comparison.not_comparable("A sample."), 5).endswith("study. A sample.")
+    assert "provisional" in tables_sentence(comparison, 1)
+    assert "provisional" in claims_sentence(comparison, 1)
+
+
+def test_a_table_that_is_not_comparable_keeps_its_figures_and_loses_its_marks():
+    table = made_up_table().not_comparable("A sample.")
+    chart = table_chart(table)
+    assert chart.display["Plain"][0] == "0.80 / 0.820 ± 0.127"
+    assert chart.caption == "A sample."
+    assert tables_sentence(Comparison((table,), ()), 5).startswith("None of the paper's figures")

@@ -148,6 +148,19 @@ def test_a_study_that_lacks_a_regime_is_not_comparable():
     assert set(comparison.claim_verdicts) == {NOT_COMPARABLE}
 
 
+def test_on_the_cicids_sample_only_orderings_are_judged():
+    study = open_study("reference-cicids17-sample-al-essa")
+    assert disk_use(study.folder) < 4e6
+    comparison = al_essa.check(study)
+    cells = {cell.place: cell for cell in comparison.tables[0].cells}
+    assert len(cells) == (9 + 1) * 4
+    assert all(cell.ours and cell.verdict == NOT_COMPARABLE for cell in cells.values())
+    assert cells[Place("DoS Slowloris", "CF-Aug")].published == 0.40
+    names = (*study.schema.classes, *study.encoder.features)
+    for claim in comparison.claims:
+        assert (claim.verdict == NOT_COMPARABLE) == any(name in claim.what for name in names)
+
+
 @pytest.mark.parametrize(
     ("paper", "name", "count"),
     [

@@ -1,6 +1,7 @@
 """Al-Essa et al. (2026): adversarial training against counterfactual augmentation."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -9,9 +10,10 @@ import numpy as np
 
 from core.data.splits import VALIDATION_SHARE
 from core.explain.ranks import ranks
-from core.models.regimes import BASELINE, REGIMES, title
+from core.models.regimes import ADDITIONS, BASELINE, REGIMES, title
 from core.records import Array
 from core.studies.papers.checks import (
+    NOT_COMPARABLE,
     SCORE_TOLERANCE,
     Cell,
     Place,
@@ -34,30 +36,40 @@ from core.studies.results.training import training_counts
 from core.studies.store import Study
 
 COLUMNS = (BASELINE, "fgsm", "pgd", "cf-aug")
+_RIVALS = [BASELINE, "fgsm", "pgd"]  # of counterfactual augmentation
+_CF_READINGS = ("cf-aug", "cf-flip")
 READINGS = (
-    'PGD\'s "step size" of 10 is read as 10 steps, each of 2.5 × radius / steps.',
-    "The text keeps a counterfactual's label, but Table 4 takes U2R from 11 rows to 466, which "
+    'PGD\'s "step size" of 10 is read as 10 steps, each of 2.5 × epsilon / steps.',
+    "The text keeps a counterfactual's label, but Table 4 takes U2R from 11 flows to 466, which "
     "that cannot give. CF-Aug keeps the label; CF-Flip takes the flipped class.",
     "No generator or distance limit is named. Ours searches by encoded L1 distance under the "
-    "dataset's rules, with the limit that yields the paper's 16% of training rows.",
-    "Validation rows are set aside before any row is added, so our counts are a fifth smaller "
+    "dataset's rules, with the limit that yields the paper's 16% of NSL-KDD's training flows. "
+    "We keep that share on CICIDS17, where the paper has 47%.",
+    "Validation flows are set aside before any flow is added, so our counts are a fifth smaller "
     "than Table 4's.",
     "One dropout and one batch normalisation sit before the last of the three hidden layers.",
     "Figures 2 and 4 were not available, so the claims that the prose makes of them are judged.",
     "Table 4's last CICIDS17 column sums to 147,323, not the printed 147,296.",
 )
+_SAMPLE_CAVEAT = (
+    "This sample is not the paper's split. It comes from a later release, with 13% benign flows "
+    "against 79%, and no rare attack. Only claims that compare detectors and name no class or "
+    "feature are judged. Their verdicts hold for this sample alone."
+)
 _COUNT_TOLERANCE = 0.1
+_SCALED = "Ours are scaled up by a quarter, for the validation flows that we set aside."
 _MACRO = "Macro-F1"
 _TOTAL = "Total"
 # Table 4's columns, and the regimes that stand for each.
 _COUNT_COLUMNS = {
     "Baseline": (BASELINE,),
-    "Adversarial rows added": ("pgd",),
-    "Counterfactuals added": ("cf-aug", "cf-flip"),
+    "Attacked flows added": ("pgd",),
+    "Counterfactuals added": _CF_READINGS,
 }
 
 
 def check(study: Study) -> Comparison:
+    """On a sample, what depends on the paper's own flows is shown and not judged."""
     dataset = study.manifest.about.name
     paper = published()["al-essa"][dataset.removesuffix("-sample")]
     tables = (
@@ -69,20 +81,32 @@ def check(study: Study) -> Comparison:
             tuple(_table5(study, paper["table5"])),
         ),
         Table(
-            "Table 4: training rows",
-            f"The tolerance is {_COUNT_TOLERANCE:.0%}. Ours are scaled up by a quarter, for the "
-            "validation rows that we set aside. Row counts are not results, so they do not add to "
-            "the score of agreement.",
+            "Table 4: training flows",
+            f"The tolerance is {_COUNT_TOLERANCE:.0%}. {_SCALED} Counts are not results, so they "
+            "do not add to the score of agreement.",
             "Class",
             tuple(_table4(study, paper["table4"])),
             decimals=0,
         ),
     )
-    claims = (*_score_claims(study, paper["prose"]), *_rank_claims(study, paper["prose"]))
-    found = Comparison(tables, claims)
-    if dataset.endswith("-sample"):
-        return found.not_comparable("It is a sample of another release, with other class shares.")
-    return found
+    orderings = tuple(_ordering_claims(study, paper["prose"]))
+    named = (*_class_claims(study, paper["prose"]), *_feature_claims(study, paper["prose"]))
+    if not dataset.endswith("-sample"):
+        return Comparison(tables, (*orderings, *named))
+    scores, counts = tables
+    shown = (
+        scores.not_comparable(
+            "Not judged: F1 depends on how common a class is, in training and in testing. The last "
+            "row is the mean of each column."
+        ),
+        counts.not_comparable(f"Not judged: the sample has other counts. {_SCALED}"),
+    )
+    return Comparison(shown, (*orderings, *map(_unjudged, named)), _SAMPLE_CAVEAT)
+
+
+def _unjudged(claim: Claim) -> Claim:
+    why = "It depends on the paper's class shares."
+    return replace(claim, verdict=NOT_COMPARABLE, evidence=f"{why} {claim.evidence}")
 
 
 def _f1(study: Study, row: str, regime: str) -> Array:
@@ -131,7 +155,9 @@ def _over(
     return judged(study, [*winners, *losers], what, compare)
 
 
-def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
+def _ordering_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
+    """Claims that set regimes against each other, and name no class or feature."""
+
     def metric(name: str) -> Callable[[str], Array]:
         return lambda regime: getattr(clean_scores(study, regime), name)
 
@@ -144,53 +170,70 @@ def _score_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
             ]
         )
 
+    def moves_further(what: str, far: str, close: str) -> Claim:
+        names = (ADDITIONS[REGIMES[each].adds[0]] for each in (far, close))
+        difference = f"{' − '.join(names)}, displacement"
+        return judged(
+            study,
+            [far, close],
+            f"{what} (Figure 3)",
+            lambda: beats({difference: (displacement(far), displacement(close))}),
+        )
+
     macro = {"macro-F1": metric("macro_f1")}
     every = {"accuracy": metric("accuracy"), "weighted F1": metric("weighted_f1"), **macro}
-    rare = prose["cf_aug_wins"]
-    others = list(COLUMNS[:3])
     yield _over(
         study,
-        "PGD and CF-Aug beat the baseline and FGSM on all three scores (Figure 2)",
+        f"{title('pgd')} and CF-Aug beat the baseline and {title('fgsm')} on accuracy, weighted F1 "
+        "and macro-F1 (Figure 2)",
         ["pgd", "cf-aug"],
         [BASELINE, "fgsm"],
         every,
     )
     yield _over(
-        study, "Every regime improves on the baseline", list(COLUMNS[1:]), [BASELINE], every
+        study, "Every other detector improves on the baseline", list(COLUMNS[1:]), [BASELINE], every
     )
-    for regime in ("cf-aug", "cf-flip"):
-        yield _over(study, f"{title(regime)} has the best macro-F1", [regime], others, macro)
-        yield _over(
-            study,
-            f"{title(regime)} has the best F1 on {' and '.join(rare)}",
-            [regime],
-            others,
-            {name: partial(_f1, study, name) for name in rare},
-        )
+    if prose["cf_aug_has_best_macro_f1"]:
+        for regime in _CF_READINGS:
+            yield _over(study, f"{title(regime)} has the best macro-F1", [regime], _RIVALS, macro)
+    yield moves_further("FGSM moves flows further than counterfactuals do", "fgsm", "cf-aug")
+    yield moves_further("PGD moves flows further than FGSM does", "pgd", "fgsm")
     yield _over(
         study,
-        "FGSM rows move further than counterfactuals (Figure 3)",
-        ["fgsm"],
-        ["cf-aug"],
-        {"displacement": displacement},
-    )
-    yield _over(
-        study,
-        "PGD rows move further than FGSM rows (Figure 3)",
-        ["pgd"],
-        ["fgsm"],
-        {"displacement": displacement},
-    )
-    yield _over(
-        study,
-        "Adversarial rows help more than as many noisy ones (our control)",
+        "Attacked flows help more than as many noisy ones (our control)",
         ["fgsm", "pgd"],
         ["noise"],
         macro,
     )
+    yield _over(
+        study,
+        "Adversarial training keeps the baseline's feature ranks better than CF-Aug",
+        ["fgsm", "pgd"],
+        ["cf-aug"],
+        {"agreement": partial(agreement_with_baseline, study)},
+    )
+    yield _over(
+        study,
+        "CF-Aug's feature ranks are the most stable under attack",
+        ["cf-aug"],
+        _RIVALS,
+        {"stability": partial(stability_under_attack, study)},
+    )
 
 
-def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
+def _class_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
+    classes = prose["cf_aug_wins"]
+    for regime in _CF_READINGS:
+        yield _over(
+            study,
+            f"{title(regime)} has the best F1 on {' and '.join(classes)}",
+            [regime],
+            _RIVALS,
+            {name: partial(_f1, study, name) for name in classes},
+        )
+
+
+def _feature_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
     features = study.encoder.features
     within = prose["leading_within"]
 
@@ -223,18 +266,4 @@ def _rank_claims(study: Study, prose: dict[str, Any]) -> Iterator[Claim]:
         [BASELINE, "cf-aug"],
         f"CF-Aug ranks {', '.join(prose['cf_aug_raises'])} higher",
         raised,
-    )
-    yield _over(
-        study,
-        "Adversarial training keeps the baseline's ranks better than CF-Aug",
-        ["fgsm", "pgd"],
-        ["cf-aug"],
-        {"agreement": partial(agreement_with_baseline, study)},
-    )
-    yield _over(
-        study,
-        "CF-Aug's ranks are the most stable under attack",
-        ["cf-aug"],
-        list(COLUMNS[:3]),
-        {"stability": partial(stability_under_attack, study)},
     )

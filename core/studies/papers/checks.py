@@ -55,8 +55,9 @@ class Table:
     def agreement(self) -> Counter[str]:
         return Counter(cell.verdict for cell in self.cells if cell.scored)
 
-    def not_comparable(self) -> "Table":
-        return replace(self, cells=tuple(replace(c, verdict=NOT_COMPARABLE) for c in self.cells))
+    def not_comparable(self, why: str) -> "Table":
+        cells = tuple(replace(cell, verdict=NOT_COMPARABLE) for cell in self.cells)
+        return replace(self, rule=why, cells=cells)
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,6 @@ class FeatureLists:
     @property
     def agreement(self) -> Counter[str]:
         return Counter(each.verdict for each in self.lists)
-
-    def not_comparable(self) -> "FeatureLists":
-        return replace(self, lists=tuple(replace(each, ours=()) for each in self.lists))
 
 
 @cache

@@ -68,7 +68,8 @@ def beats(
     counts = Counter(verdicts.values())
     verdict = _verdict(counts[SUPPORTED] == len(pairs), counts[CONTRADICTED] > 0)
     deciding = min((n for n in pairs if verdicts[n] == verdict), key=lambda n: leads[n].mean)
-    text = f"{deciding} is {_written(leads[deciding], '+.3f')}"
+    spec = "+.4f" if abs(leads[deciding].mean) < 0.005 else "+.3f"
+    text = f"{deciding} is {_written(leads[deciding], spec)}"
     if len(pairs) > 1:
         text = (
             f"Of {len(pairs)} differences, {counts[SUPPORTED]} for, {counts[CONTRADICTED]} against "

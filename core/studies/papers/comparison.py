@@ -1,9 +1,9 @@
 """A whole paper beside a study, and the counts that sum it up."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from core.studies.papers.checks import NOT_COMPARABLE, FeatureLists, Table
+from core.studies.papers.checks import FeatureLists, Table
 from core.studies.papers.claims import Claim
 
 
@@ -11,7 +11,7 @@ from core.studies.papers.claims import Claim
 class Comparison:
     tables: tuple[Table | FeatureLists, ...]
     claims: tuple[Claim, ...]
-    caveat: str = ""  # why figures are shown and not judged
+    caveat: str = ""  # how the data differs from the paper's, if it does
 
     @property
     def agreement(self) -> Counter[str]:
@@ -21,10 +21,3 @@ class Comparison:
     @property
     def claim_verdicts(self) -> Counter[str]:
         return Counter(claim.verdict for claim in self.claims)
-
-    def not_comparable(self, why: str) -> "Comparison":
-        return Comparison(
-            tuple(table.not_comparable() for table in self.tables),
-            tuple(replace(claim, verdict=NOT_COMPARABLE) for claim in self.claims),
-            why,
-        )

@@ -33,12 +33,12 @@ from core.studies.store import Study
 MODES = ("transferred", "adaptive")
 CLASSICAL = ("decision-tree", "random-forest", "linear-svm")
 READINGS = (
-    "The paper does not say whether hardened models were attacked themselves (adaptive) or shown "
-    "attacks made against the baseline (transferred). Both stand beside its figure.",
+    "The paper does not say whether hardened detectors were attacked themselves (adaptive) or "
+    "shown attacks made against the baseline (transferred). Both stand beside its figure.",
     "Its AUC of 0.87 at accuracy 0.79 is what hard verdicts give, so those are compared. The AUC "
     "of probabilities is in the ROC curves.",
     "Epochs, batch size, PGD's step and the attacks' labels are not stated. We stop early on "
-    "validation loss, and take ART's defaults: a step of 0.1, and the model's own predictions as "
+    "validation loss, and take ART's defaults: a step of 0.1, and the detector's own verdicts as "
     "labels.",
     "Tables 2 and 3 disagree on buffer_overflow; it is U2R here.",
     "Table 8's −13.65% works out to −12.64% from the AUCs beside it.",
@@ -46,18 +46,21 @@ READINGS = (
 _RELATIVE = 0.15
 _POINTS = 5.0
 _SCORES = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC"}
-_PERTURBATIONS = ("Columns ever changed", "Columns changed a row", "Mean change")
+_PERTURBATIONS = ("Columns ever changed", "Columns changed a flow", "Mean change")
 
 
 def check(study: Study) -> Comparison:
     paper = published()["sauka"]
     within = f"The tolerance is {SCORE_TOLERANCE}."
-    modes = "Transferred attacks were made against the baseline, adaptive ones against the model."
+    modes = (
+        "Transferred attacks were made against the baseline, adaptive ones against the detector "
+        "itself."
+    )
     tables = (
         Table(
-            "Table 4: baseline models",
+            "Table 4: baseline detectors",
             f"{within} F1 is weighted; AUC is that of verdicts.",
-            "Model",
+            "Detector",
             tuple(_table4(study, paper["table4"])),
         ),
         Table(
@@ -71,23 +74,23 @@ def check(study: Study) -> Comparison:
             "Table 6: features that take part", "Attack", tuple(_table6(study, paper["table6"]))
         ),
         Table(
-            "Table 7: AUC of baseline models under attack",
+            "Table 7: AUC of baseline detectors under attack",
             f"{within} All attacks were made against the baseline network. The clean column "
             "repeats Table 4, and is counted there.",
-            "Model",
+            "Detector",
             tuple(_table7(study, paper["table7"])),
         ),
         Table(
-            "Table 8: AUC of hardened models",
+            "Table 8: AUC of hardened detectors",
             f"{within} {modes} The last row repeats Table 7, and is not counted again.",
-            "Model",
+            "Detector",
             tuple(_table8(study, paper["table8"]["auc"], "hard_auc")),
         ),
         Table(
             "Table 8: robustness measure, in percent",
             f"The tolerance is {_POINTS:g} points. Equation 12: the change in AUC under attack, "
             "as a share of the clean AUC.",
-            "Model",
+            "Detector",
             tuple(_table8(study, paper["table8"]["change"], "change")),
             decimals=2,
         ),
@@ -108,7 +111,7 @@ def _table4(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
     for regime, row in table.items():
         for name, theirs in row.items():
             ours = trained(study, regime, partial(score, name))
-            yield near(Place(_model(regime), _SCORES[name]), theirs, ours, SCORE_TOLERANCE)
+            yield near(Place(title(regime), _SCORES[name]), theirs, ours, SCORE_TOLERANCE)
 
 
 def _table5(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
@@ -138,7 +141,7 @@ def _table7(study: Study, table: dict[str, Any]) -> Iterator[Cell]:
     for regime, row in table.items():
         for attack, theirs in row.items():
             ours = _attacked(study, regime, MODES[0], attack, "hard_auc")
-            place = Place(_model(regime), _attack(attack))
+            place = Place(title(regime), _attack(attack))
             yield near(place, theirs, ours, SCORE_TOLERANCE, scored=attack != "clean")
 
 
@@ -150,7 +153,7 @@ def _table8(study: Study, table: dict[str, Any], measure: str) -> Iterator[Cell]
             modes_differ = regime != BASELINE and attack != "clean"
             for mode in MODES if modes_differ else MODES[:1]:
                 ours = scale * _attacked(study, regime, mode, attack, measure)
-                place = Place(_model(regime), _attack(attack), mode if modes_differ else "")
+                place = Place(title(regime), _attack(attack), mode if modes_differ else "")
                 yield near(place, theirs, ours, tolerance, scored=not repeated)
 
 
@@ -173,7 +176,7 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Claim]:
 
         def name(regime: str, _: str, attack: str) -> str:
             return (
-                f"{_model(regime)} under {_attack(attack)}" if attack else f"{_model(regime)} clean"
+                f"{title(regime)} under {_attack(attack)}" if attack else f"{title(regime)} clean"
             )
 
         def compare() -> Evidence:
@@ -196,17 +199,17 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Claim]:
     def everywhere() -> Evidence:
         columns = [study.encoder.columns.index(name) for name in paper["figure8"]]
         shares = participation(study, "pgd")[:, columns].min(1)
-        return stays_near("Rows in which the rarer one moves", shares, 1.0, _POINTS / 100)
+        return stays_near("Flows in which the rarer one moves", shares, 1.0, _POINTS / 100)
 
     sent = MODES[0]
     hardened = RECIPE_ATTACKS
     yield claim(
-        "The network beats the classical models",
+        "The network beats the classical detectors",
         "hard_auc",
         [((BASELINE, "clean", ""), (r, "clean", "")) for r in CLASSICAL],
     )
     yield claim(
-        "Every attack hurts every baseline model",
+        "Every attack hurts every baseline detector",
         "hard_auc",
         [
             ((r, "clean", ""), (r, sent, a))
@@ -214,34 +217,37 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Claim]:
         ],
     )
     yield claim(
-        "PGD hurts the classical models most",
+        "PGD hurts the classical detectors most",
         "hard_auc",
         [((r, sent, a), (r, sent, "pgd")) for r, a in product(CLASSICAL, ("fgsm", "deepfool"))],
     )
     for mode in MODES:
         yield claim(
-            f"Hardened models are more robust than the baseline ({mode})",
+            f"Hardened detectors are more robust than the baseline ({mode})",
             "change",
             [((r, mode, a), (BASELINE, mode, a)) for r, a in product(hardened, RECIPE_ATTACKS)],
         )
         yield claim(
-            f"The PGD-trained model is the most robust to PGD ({mode})",
+            f"The PGD-trained detector is the most robust to PGD ({mode})",
             "change",
             [(("pgd", mode, "pgd"), (r, mode, "pgd")) for r in ("fgsm", "deepfool")],
         )
         yield claim(
-            f"PGD hurts hardened models more than FGSM does ({mode})",
+            f"PGD hurts hardened detectors more than FGSM does ({mode})",
             "change",
             [((r, mode, "fgsm"), (r, mode, "pgd")) for r in hardened],
         )
         yield judged(
             study,
             ["pgd"],
-            f"FGSM does not change the PGD-trained model's AUC ({mode})",
+            f"FGSM does not change the PGD-trained detector's AUC ({mode})",
             partial(unmoved, mode),
         )
     yield judged(
-        study, [], f"PGD moves {' and '.join(paper['figure8'])} in every row (Figure 8)", everywhere
+        study,
+        [],
+        f"PGD moves {' and '.join(paper['figure8'])} in every flow (Figure 8)",
+        everywhere,
     )
     yield judged(
         study,
@@ -254,7 +260,3 @@ def _claims(study: Study, paper: dict[str, Any]) -> Iterator[Claim]:
 
 def _attack(name: str) -> str:
     return "Clean" if name == "clean" else ATTACKS[name].title
-
-
-def _model(regime: str) -> str:
-    return f"{_attack(regime)}-trained" if regime in RECIPE_ATTACKS else title(regime)

@@ -18,6 +18,7 @@ from core.studies.request import Request
 from core.studies.running.runner import run_study
 from core.studies.store import Study
 
+_AL_ESSA_REGIMES = (*RECIPES["al-essa"].regimes, "pgd+cf")
 REFERENCES = {
     f"{store.REFERENCE_PREFIX}{request.dataset}-{request.recipe}": request
     for request in (
@@ -25,13 +26,9 @@ REFERENCES = {
         Request("nsl-kdd", seeds=5),
         Request("cicids17-sample", regimes=(*RECIPES["recommended"].regimes, "shaped")),
         Request("nsl-kdd-full", "sauka"),
+        Request("nsl-kdd", "al-essa", _AL_ESSA_REGIMES, seeds=5, tune=30, max_parameters=300_000),
         Request(
-            "nsl-kdd",
-            "al-essa",
-            (*RECIPES["al-essa"].regimes, "pgd+cf"),
-            seeds=5,
-            tune=30,
-            max_parameters=300_000,
+            "cicids17-sample", "al-essa", _AL_ESSA_REGIMES, seeds=3, tune=30, max_parameters=60_000
         ),
     )
 }
