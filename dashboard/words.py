@@ -87,6 +87,8 @@ def amount(value: float | str, unit: str = "") -> str:
     if isinstance(value, str):
         return value
     text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
+    if text == "1" and unit in ("bytes", "packets", "flows", "hops"):
+        unit = unit.removesuffix("s")
     return f"{text} {unit}".strip()
 
 

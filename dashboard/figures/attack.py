@@ -6,6 +6,7 @@ import pandas as pd
 from core.data.dataset import to_frame
 from core.metrics import Estimate
 from core.records import Array
+from core.studies.live.flow import flow_number
 from core.studies.live.outcome import AttackOutcome
 from core.studies.live.stored_attack import StoredAttack, StoredShaping
 from dashboard import words
@@ -126,7 +127,7 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             told = [outcome.shaped.in_words(row)]
         table.append(
             {
-                "Test flow": int(outcome.positions[row]) + 1,
+                "Test flow": flow_number(outcome.positions[row]),
                 "Class": schema.classes[source.y[place]],
                 "Now scored": words.verdict(
                     outcome.lab.study, outcome.request.regime, verdict.predicted[row]

@@ -9,6 +9,7 @@ from core.explain.projection import Projection
 from core.metrics import Estimate
 from core.models.regimes import ADDITIONS
 from core.records import Array
+from core.studies.live.flow import flow_number
 from core.studies.results.training import (
     AddedFlows,
     AddedSummary,
@@ -78,7 +79,7 @@ def projection_chart(
             mode="markers",
             marker={"size": 5},
             showlegend=False,
-            customdata=np.column_stack([source[index], source[index] + 1]).tolist(),
+            customdata=[[each, flow_number(each)] for each in source[index].tolist()],
             hovertemplate="Training flow %{customdata[1]}<extra></extra>",
         )
 
