@@ -69,7 +69,8 @@ def sauka_figures(study: Study) -> None:
     elif figure == "participation":
         show(
             explanations.participation_chart(
-                study, switch("Attack", {a: words.title(a) for a in RECIPE_ATTACKS}, "participant")
+                study,
+                switch("Attack", {a: words.attack_title(a) for a in RECIPE_ATTACKS}, "participant"),
             )
         )
     elif figure == "shap":

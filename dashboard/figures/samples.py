@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.explain.projection import Projection
-from core.metrics import Estimate
+from core.metrics import Estimate, whole_counts
 from core.models.regimes import ADDITIONS
 from core.records import Array
 from core.studies.live.flow import flow_number
@@ -118,6 +118,11 @@ def projection_chart(
             " Added flows are the first seed's. They take their source's colour, over the "
             "originals in pale grey."
         )
+    augmentation = study.recipe.augmentation
+    if augmentation and augmentation.fraction < 1 and "cf" in added_summaries(study):
+        caption += (
+            f" Counterfactuals stop {augmentation.fraction:.0%} of the way to the other verdict."
+        )
     if untrained := _never_trained_on(added):
         caption += (
             f" No detector was trained on these {untrained} flows: training used epsilon "
@@ -162,8 +167,8 @@ def rows_table(study: Study) -> Chart:
     for regime in study.regimes:
         if regime in study.manifest.own_models:
             continue
-        each = training_counts(study, regime).mean(0)
-        counts[words.title(regime)] = np.rint([*each, each.sum()]).astype(int)
+        each = whole_counts(training_counts(study, regime).mean(0))
+        counts[words.title(regime)] = [*each, each.sum()]
     table = pd.DataFrame({"Class": classes, **counts})
     caption = (
         "What each detector was trained on, as in Table 4 of Al-Essa et al. These counts are a "
@@ -185,7 +190,9 @@ def yield_table(study: Study) -> Chart:
         {"Class": name, "Found": Estimate.of(made[:, c]), "Yield": Estimate.of(shares[:, c])}
         for c, name in enumerate([*study.schema.classes, "Total"])
     ]
-    shown = readable(rows, words.percent, Found=lambda each: f"{each.mean:,.0f}")
+    shown = readable(rows, words.percent)
+    by_class = whole_counts(made[:, :-1].mean(0))
+    shown["Found"] = [f"{count:,}" for count in (*by_class, by_class.sum())]
     caption = (
         "Training flows with a valid counterfactual within L1 distance "
         f"{np.mean([p.limit or 0 for p in pieces]):.3g}."

@@ -60,7 +60,7 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
         ["5.0%", "15.0%"],
         ["95.0%", "35.0%"],
     ]
-    assert drawn_texts(overview.differences_chart(ranking))[::3] == [["-4.0%"], ["+74.0%"]]
+    assert drawn_texts(overview.differences_chart(ranking))[::3] == [["-4.0"], ["+74.0"]]
     assert column(overview.ranking_table(ranking), "Overall")["Baseline"] == pytest.approx(
         (macro_f1 * 0.11 * 0.975) ** (1 / 3)
     )
