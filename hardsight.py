@@ -417,6 +417,7 @@ class Study:
         max_false_alarms: float | None = None,
         rows: int | None = None,
         model_seed: int = 0,
+        on_progress: Callable[[str, float], object] | None = None,
     ) -> AuditResult:
         """Bound robustness from both sides: the worst of many attacks, and a proof.
 
@@ -424,19 +425,21 @@ class Study:
         `standard` or `unlimited`), with `pad`, `slow` or `extra` in place of its own amounts, and
         further features that the sender `sets`. With a false-alarm `budget`, the detector alerts as
         in `score`. `flows` are labelled flows to use in place of the test flows. The result's
-        `exceeded` says which of the two limits were passed.
+        `exceeded` says which of the two limits were passed. `on_progress` gets each step and the
+        share that is done.
         """
         levers = LeverChoices(attacker, pad, slow, extra, _names(sets))
         request = AuditRequest(
             regime, epsilon, threat, rows, levers, budget, max_evasion, max_false_alarms
         )
         lab = self._lab(model_seed)
+        on_step = on_progress or (lambda *_: None)
         if flows is None:
-            return audit.audit(lab, request)
+            return audit.audit(lab, request, on_step=on_step)
         from core.studies.live.fresh_flows import read_labelled
 
         fresh, unread, notes = read_labelled(lab.study, _sources(flows)[0], decimal)
-        found = audit.audit(lab, request, fresh, unread)
+        found = audit.audit(lab, request, fresh, unread, on_step)
         return dataclasses.replace(found, warnings=notes + found.warnings)
 
     def moves(

@@ -10,7 +10,13 @@ from core.models.regimes import title as title
 from core.studies.grids import TRIED_RADII
 from core.studies.results.collapse import Collapse, collapses
 from core.studies.results.ranking import Standing
-from core.studies.results.scores import CONDITIONS, rows_used, unfinished, without_proofs
+from core.studies.results.scores import (
+    CONDITIONS,
+    has_quick_audits,
+    rows_used,
+    unfinished,
+    without_proofs,
+)
 from core.studies.store import Study
 
 METRICS = {
@@ -224,10 +230,10 @@ def audit_note(study: Study, epsilon: float | None) -> str:
     """Where stored audits are less than the whole: sentences to append. None is every radius."""
     trained = study.recipe.attacker.epsilon
     note = ""
-    if epsilon not in (0, trained):
+    if epsilon not in (0, trained) and has_quick_audits(study):
         note += (
-            f" Away from epsilon {trained:g} the stored audit is a quick one, and may be a little "
-            "high."
+            f" Away from epsilon {trained:g} this study holds a quick audit, whose accuracy may be "
+            "some points too high."
         )
     if unproven := without_proofs(study):
         note += f" {listed(map(title, unproven))}: {NO_PROOF}, so perhaps too high, and not ranked."

@@ -128,6 +128,7 @@ with st.container(border=True):
             )
         )
 
+jobs.show_first_results(current)
 if earlier := [job for job in listed if job not in current]:
     st.subheader("Earlier jobs", anchor=False)
     jobs.show_jobs(earlier)

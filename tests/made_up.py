@@ -40,7 +40,7 @@ def cube(model, count=200, seed=0):
 
 
 def margin_bounds(model, threat, rows, epsilon):
-    """The interval bounds, then the linear ones."""
+    """The interval bounds, the forward ones, then the linear ones."""
     box = threat.box(rows, epsilon)
     return [prover.margin_bounds(rows.x, box, rows.y) for prover in model.provers()]
 

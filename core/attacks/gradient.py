@@ -141,7 +141,7 @@ def pgd(
             layers, region.source.x, region.box, loss, start, pace, keep_best=ascent.keep_best
         )
 
-    return stack_blocks(block, len(source))
+    return stack_blocks(block, len(source), threat.block)
 
 
 def _ascend_ruled(

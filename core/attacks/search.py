@@ -44,4 +44,4 @@ def random_search(
             record[better] = margin[better]
         return best
 
-    return stack_blocks(block, len(source))
+    return stack_blocks(block, len(source), threat.block)

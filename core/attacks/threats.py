@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from core.attacks.regions import Region, RuledRegion, ShapedRegion
-from core.blocks import map_blocks
+from core.blocks import BLOCK, map_blocks
 from core.data.encoding import Encoder, Rows
 from core.data.reach import Box, Reach
 from core.data.shaping.layout import Layout
@@ -47,6 +47,11 @@ class Threat:
         if self.name == SHAPING:
             moves_categories = Layout(self.encoder.schema, self.levers).moves_categories
         return len(self.encoder.columns if moves_categories else self.encoder.numeric)
+
+    @property
+    def block(self) -> int:
+        """How many rows to attack together. Rules cost much for each call, and little a row."""
+        return BLOCK if self.kind.region is Region else 3 * BLOCK
 
     def region(self, source: Rows, epsilon: float | Array) -> Region:
         """What is within reach of each row. `epsilon` is one radius, or one for each row."""

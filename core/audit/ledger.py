@@ -59,7 +59,7 @@ class Ledger:
         self.falls = {goal: np.full(len(rows), len(self.radii)) for goal in GOALS}
         self.proven = {goal: np.zeros(len(rows), int) for goal in GOALS}
         # The change that made each row fall, as a share of the radius.
-        self.changes = {goal: np.zeros((len(rows), threat.width), np.float16) for goal in GOALS}
+        self.changes = {goal: np.zeros((len(rows), threat.width), np.float32) for goal in GOALS}
         self.proof_sample = np.zeros(len(rows), bool)  # the rows that every prover was given
         self.single: dict[str, Array] = {}  # attack -> counts (radii, true, predicted)
         self.falls["benign"][rows.y == self.benign] = 0  # nothing to attack there

@@ -36,16 +36,19 @@ def prove(ledger: Ledger) -> None:
         return
     size = int(_PROOF_BUDGET // max(1, provers[-1].cost(ledger.threat.width)))
     ledger.proof_sample[stratified_sample(ledger.rows.y, max(size, 100))] = True
+    spare: dict[str, Array] = {}
     for place, (prover, given) in enumerate(_provers_and_rows(ledger)):
         if place < 2 or prover.searches:
-            _bisect(ledger, prover, given)
+            spare = _bisect(ledger, prover, given)
             continue
         for goal in GOALS:
-            _tighten(ledger, prover, provers[place - 1], goal)
+            _tighten(ledger, prover, goal, spare[goal])
 
 
-def _bisect(ledger: Ledger, prover: Prover, given: Array) -> None:
+def _bisect(ledger: Ledger, prover: Prover, given: Array) -> dict[str, Array]:
+    """Returns, for each goal, what the bounds had to spare: (levels, rows), NaN if not asked."""
     unproven = {goal: falls.copy() for goal, falls in ledger.falls.items()}
+    spare = {goal: np.full((len(ledger.radii), len(given)), np.nan) for goal in GOALS}
     for goal in GOALS:
         while len(index := np.flatnonzero(given & (unproven[goal] - ledger.proven[goal] > 1))):
             level = (ledger.proven[goal][index] + unproven[goal][index]) // 2
@@ -54,30 +57,32 @@ def _bisect(ledger: Ledger, prover: Prover, given: Array) -> None:
             for each in [goal] if prover.searches else GOALS:
                 fails = ~_rules_out(ledger, proof, each)
                 np.minimum.at(unproven[each], index[fails], level[fails])
+                if proof.spare is not None:
+                    spare[each][level, index] = proof.spare[:, _rivals(ledger, each)].min(1)
             if proof.counterexamples is not None:
                 found = np.isfinite(proof.counterexamples).all(1)
                 ledger.judge(index[found], level[found], proof.counterexamples[found])
                 for each in GOALS:
                     np.minimum(unproven[each], ledger.falls[each], out=unproven[each])
+    return spare
 
 
-def _tighten(ledger: Ledger, prover: Prover, looser: Prover, goal: str) -> None:
-    """At each level, take the rows that `looser` misses by least, until a batch proves none."""
+def _tighten(ledger: Ledger, prover: Prover, goal: str, spare: Array) -> None:
+    """At each level, take the rows whose looser bounds had most to `spare`, until a batch proves
+    none. Those that the looser prover was not asked about come last, in batches of their own."""
     for level in ledger.attacked_levels:
         is_next = ledger.proof_sample & (ledger.proven[goal] == level - 1)
         index = np.flatnonzero(is_next & (ledger.falls[goal] > level))
-        levels = np.full(len(index), level)
-        if (
-            len(index) > _BATCH
-            and (spare := _ask(ledger, looser, goal, index, levels).spare) is not None
-        ):
-            index = index[np.argsort(-spare[:, _rivals(ledger, goal)].min(1))]
-        for start in range(0, len(index), _BATCH):
-            batch = index[start : start + _BATCH]
-            proof = _ask(ledger, prover, goal, batch, levels[: len(batch)])
-            _note(ledger, proof, batch, levels[: len(batch)])
-            if not _rules_out(ledger, proof, goal).any():
-                break
+        is_known = ~np.isnan(spare[level, index])
+        for rows, by in ((index[is_known], level), (index[~is_known], level - 1)):
+            waiting = rows[np.argsort(-spare[by, rows])]
+            for start in range(0, len(waiting), _BATCH):
+                batch = waiting[start : start + _BATCH]
+                levels = np.full(len(batch), level)
+                proof = _ask(ledger, prover, goal, batch, levels)
+                _note(ledger, proof, batch, levels)
+                if not _rules_out(ledger, proof, goal).any():
+                    break
 
 
 def _note(ledger: Ledger, proof: Proof, index: Array, level: Array) -> None:

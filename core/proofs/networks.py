@@ -17,7 +17,7 @@ from core.relu import Layers, restrict
 
 SLACK = 1e-3  # a bound must clear this: more than float32 rounding can take from a logit
 _LINEAR_BLOCK = 64  # a row holds a matrix of slopes; these must stay in the cache
-_FORWARD_BLOCK = 128
+_FORWARD_BLOCK = 256
 _Span = tuple[Tensor, Tensor]  # centre and half-width
 
 

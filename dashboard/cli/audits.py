@@ -16,6 +16,7 @@ from dashboard.cli.output import (
     counted_rows,
     print_result,
     print_table,
+    progress_bar,
     rate,
     say,
     tell,
@@ -59,23 +60,25 @@ def audit(
 ) -> None:
     """Bound a detector's robustness: the worst of many attacks, and a proof."""
     opened = hardsight.open_study(study)
-    found = opened.audit(
-        regime,
-        epsilon=epsilon,
-        threat=threat,
-        attacker=attacker,
-        pad=pad,
-        slow=slow,
-        extra=extra,
-        sets=sets or (),
-        budget=budget,
-        flows=flows,
-        decimal=decimal,
-        max_evasion=max_evasion,
-        max_false_alarms=max_false_alarms,
-        rows=rows,
-        model_seed=model_seed,
-    )
+    with progress_bar(in_logs=False) as update:
+        found = opened.audit(
+            regime,
+            epsilon=epsilon,
+            threat=threat,
+            attacker=attacker,
+            pad=pad,
+            slow=slow,
+            extra=extra,
+            sets=sets or (),
+            budget=budget,
+            flows=flows,
+            decimal=decimal,
+            max_evasion=max_evasion,
+            max_false_alarms=max_false_alarms,
+            rows=rows,
+            model_seed=model_seed,
+            on_progress=lambda step, done: update(step, done, ""),
+        )
     if as_json:
         print_result(found)
     else:

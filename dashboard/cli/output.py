@@ -92,8 +92,9 @@ def rate(value: float | None, margin: float | None = None) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, str], None]]:
-    """Yields `update(stage, fraction, detail)`. Outside a terminal it prints each stage once."""
+def progress_bar(in_logs: bool = True) -> Iterator[Callable[[str, float, str], None]]:
+    """Yields `update(stage, fraction, detail)`. Outside a terminal it prints each stage once,
+    or without `in_logs` nothing."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     def text(field: str) -> TextColumn:
@@ -112,7 +113,7 @@ def progress_bar() -> Iterator[Callable[[str, float, str], None]]:
 
         def update(stage: str, fraction: float, detail: str) -> None:
             bar.update(task, completed=fraction, stage=stage, detail=detail)
-            if not errors.is_terminal and stage not in seen:
+            if in_logs and not errors.is_terminal and stage not in seen:
                 seen.add(stage)
                 errors.print(stage)
 

@@ -1,13 +1,13 @@
 """Charts that compare regimes by their headline scores."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from core.metrics import Estimate
+from core.metrics import Estimate, Scores
 from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.results.ranking import Ranking
@@ -89,11 +89,14 @@ def by_regime(
 
 
 def clean_chart(ranking: Ranking) -> Chart:
-    study = ranking.study
-    scores = {regime: ranking.standings[regime].clean for regime in study.regimes}
+    scores = {regime: ranking.standings[regime].clean for regime in ranking.study.regimes}
+    return clean_scores_chart(ranking.study, scores, _weighting(ranking))
+
+
+def clean_scores_chart(study: Study, scores: Mapping[str, Scores], note: str = "") -> Chart:
     caption = (
         f"{sum(study.manifest.class_counts['test']):,} test flows. {words.over_seeds(study)}"
-        f"{words.alerts_note(study)}{_weighting(ranking)}"
+        f"{words.alerts_note(study)}{note}"
     )
 
     def measure(metric: str) -> Measure:

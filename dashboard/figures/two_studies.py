@@ -11,7 +11,7 @@ from core.data.shaping.wording import what_it_may_do
 from core.metrics import Estimate
 from core.records import Array
 from core.studies.results.alerts import alerts_at
-from core.studies.results.scores import without_proofs
+from core.studies.results.scores import has_quick_audits, without_proofs
 from core.studies.results.two_studies import HIGHER, INCONCLUSIVE, LOWER, SAME, Comparison, Pair
 from dashboard import words
 from dashboard.downloads import Source
@@ -303,16 +303,12 @@ def _intervals(both: Comparison) -> str:
 def _audit_note(both: Comparison, epsilon: float | None) -> str:
     """The threat model, and where the two audits are not alike. None is every epsilon."""
     notes = [f"Under the {both.first.recipe.attacker.threat} threat model."]
-    first, second = (study.recipe.attacker.epsilon for study in both.studies)
-    if first != second and epsilon in (None, first, second):
-        notes.append(
-            f"A stored audit is thorough at its training epsilon (A {first:g}, B {second:g}) and "
-            "quick elsewhere. A quick one can flatter a detector a little."
-        )
-    elif epsilon not in (0, first):
-        notes.append(
-            "Away from the training epsilon a stored audit is quick, and can flatter a little."
-        )
+    for name, study in zip("AB", both.studies, strict=True):
+        trained = study.recipe.attacker.epsilon
+        if epsilon not in (0, trained) and has_quick_audits(study):
+            notes.append(
+                f"Away from epsilon {trained:g}, {name} holds a quick audit, which can flatter."
+            )
     unproven = dict.fromkeys(name for study in both.studies for name in without_proofs(study))
     if unproven:
         notes.append(f"{words.listed(map(words.title, unproven))}: no proof, so perhaps flattered.")

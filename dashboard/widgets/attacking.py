@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -13,6 +14,7 @@ from core.attacks.threats import ALL_THREATS, SHAPING, THREATS
 from core.data.shaping.shaper import has_levers
 from core.errors import HardsightError
 from core.models.regimes import BLACK_BOX, TREES
+from core.shared import Shared
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.attack import attack
 from core.studies.live.attack_request import LABELS, AttackRequest
@@ -30,6 +32,7 @@ from dashboard.widgets.page import choice, controls, regime_choice, switch, togg
 _QUICK = ("fgsm", "pgd", "deepfool", SHAPING)  # these run again as soon as a control moves
 _ROWS = {"cw": 500, "jsma": 2000, "query": 2000, SHAPING: 2000}  # slow attacks start on a sample
 _ART_ROWS = 2000
+_outcomes: Shared[AttackOutcome] = Shared(8)  # visitors who ask for the same attack share it
 
 
 def threat_choice(study: Study) -> str:
@@ -53,7 +56,7 @@ def attack_controls(study: Study, epsilon: float) -> tuple[AttackRequest, Attack
         return request, None
     lab = need_rows(study)
     with st.spinner("Attacking"):
-        outcome = attack(lab, request)
+        outcome = _outcomes.get((lab, request), partial(attack, lab, request))
     st.session_state["_attack"] = (study, request), outcome
     return request, outcome
 

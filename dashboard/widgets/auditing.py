@@ -1,8 +1,11 @@
 """The controls that order an audit, and its result for this visitor alone."""
 
+from functools import partial
+
 import streamlit as st
 
 from core.attacks.threats import SHAPING
+from core.shared import Shared
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.audit import AuditRequest, AuditResult, audit
 from core.studies.live.lab import Lab
@@ -11,6 +14,8 @@ from dashboard import words
 from dashboard.widgets.attacking import threat_choice
 from dashboard.widgets.levers import budget_choice, lever_choices
 from dashboard.widgets.page import controls, md, regime_choice, warn
+
+_results: Shared[AuditResult] = Shared(64)  # visitors who ask for the same audit share it
 
 
 def audit_controls(lab: Lab, epsilon: float) -> None:
@@ -27,8 +32,10 @@ def audit_controls(lab: Lab, epsilon: float) -> None:
     )
     asked = (lab.study, request)
     if clicked:
-        with st.spinner("Attacking the survivors, and proving the rest", show_time=True):
-            st.session_state["_audit"] = asked, audit(lab, request)
+        bar = st.progress(0.0, "Starting")
+        work = partial(audit, lab, request, on_step=lambda step, done: bar.progress(done, md(step)))
+        st.session_state["_audit"] = asked, _results.get((lab, request), work)
+        bar.empty()
     done, found = st.session_state.get("_audit", (None, None))
     if done == asked:
         _show(found)

@@ -1,15 +1,19 @@
 """Jobs on a page: their progress, read from disk, so that it survives a reload."""
 
 import time
+from contextlib import suppress
 
 import streamlit as st
 
+from core.errors import HardsightError
 from core.studies.request import Request
+from core.studies.results.early import with_clean_scores
 from core.studies.running import jobs
 from core.studies.running.jobs import Job
-from core.studies.store import study_folders
+from core.studies.store import Study, open_study, study_folders
 from dashboard import sharing
 from dashboard.navigation import HOME
+from dashboard.widgets.early import show_early
 from dashboard.widgets.history import open_page
 from dashboard.widgets.page import md
 
@@ -35,19 +39,48 @@ def show_active(dataset: str) -> bool:
     if not latest or latest[0].status == "finished":
         return False
     show_jobs(latest)
+    show_first_results(latest)
     return latest[0].active
+
+
+def training(study: Study) -> list[Job]:
+    """The job that is training the study, if one is and this is its owner's dashboard."""
+    listed = [] if sharing.is_shared() else jobs.list_jobs()
+    return [
+        job for job in listed if job.status == "running" and job.request.study_name == study.name
+    ]
+
+
+def show_first_results(listed: list[Job]) -> None:
+    for job in listed:
+        if job.status == "running" and (study := _study_of(job)):
+            show_early(study)
+
+
+def _study_of(job: Job) -> Study | None:
+    with suppress(HardsightError, OSError):  # it is not there yet, or the job will mend it
+        return open_study(job.request.study_name)
+    return None
+
+
+def _results_so_far(job: Job) -> object:
+    """It changes whenever there is more to show."""
+    study = _study_of(job)
+    return (study.regimes, with_clean_scores(study).regimes) if study else ({}, {})
 
 
 def show_jobs(listed: list[Job]) -> None:
     sharing.require_owner()
     shown = [job for place, job in enumerate(listed) if job.active or place < _SHOWN]
-    active = {job.id for job in shown if job.active}
+    active = {job.id: _results_so_far(job) for job in shown if job.active}
 
     @st.fragment(run_every=1 if active else None)
     def watch() -> None:
         now = {job.id: job for job in jobs.list_jobs()}
         if any(name not in now or not now[name].active for name in active):
             st.rerun()  # the sidebar has a new study to list
+        if any(_results_so_far(now[name]) != seen for name, seen in active.items()):
+            st.rerun()
         for job in shown:
             _job(now.get(job.id, job))
 

@@ -13,8 +13,9 @@ from core.studies.live.lab import Lab, open_lab
 from core.studies.request import Request
 from core.studies.store import Study
 from dashboard import sharing
-from dashboard.widgets import jobs
-from dashboard.widgets.page import header, link, md
+from dashboard.downloads import Source
+from dashboard.widgets import jobs, view
+from dashboard.widgets.page import downloads_from, header, link, md
 from dashboard.widgets.selection import select, selected
 
 
@@ -22,12 +23,20 @@ def need_study(question: str) -> tuple[Study, float]:
     """The selected study and attack epsilon. With nothing trained, offer to train, and stop."""
     chosen = selected()
     if chosen.study is not None:
+        if at_work := jobs.training(chosen.study):
+            with view.current().notices:
+                jobs.show_jobs(at_work)
+                with st.expander("Clean scores so far, pending detectors included"):
+                    jobs.show_first_results(at_work)
+            downloads_from(Source.of_study(chosen.study))
         return chosen.study, chosen.epsilon
     name = chosen.about.name
-    header(question, f"Nothing has been trained on {chosen.about.title} yet.")
+    answer = header(question, f"Nothing has been trained on {chosen.about.title} yet.")
     if not list_datasets()[name].present:
         offer_data(name)
-    elif not jobs.show_active(name):
+    elif jobs.show_active(name):
+        answer.markdown(md(f"Training on {chosen.about.title}. Results appear here as they come."))
+    else:
         if st.button("Train the recommended study", type="primary", icon=":material/play_arrow:"):
             jobs.start(Request(name, name=_free_study_name(name)))
         st.caption(

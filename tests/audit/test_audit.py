@@ -10,13 +10,16 @@ from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import THREATS, Threat
 from core.audit import proving
 from core.audit.cascade import run_audit
+from core.audit.ledger import Ledger
 from core.audit.proving import UnsoundProofError
 from core.audit.radius import flip_radii
+from core.audit.stages import THOROUGH, attack_alone
 from core.audit.warnings import diagnose, warnings_for
 from core.metrics import Scores
 from core.models.classical import fit_classical
 from core.models.network import Network
 from core.proofs.networks import SLACK, IntervalProver
+from core.studies.grids import EPSILONS
 from core.studies.live.audit import AuditRequest, audit
 from tests.made_up import cube, exact_margins, margin_bounds, random_network
 
@@ -27,11 +30,11 @@ def audited(model, threat, rows, radii, surrogate=None):
     ).band()
 
 
-@pytest.mark.parametrize("linear", [False, True])
-def test_bounds_are_exact_on_a_linear_model(linear):
+@pytest.mark.parametrize("prover", range(3))
+def test_bounds_are_exact_on_a_linear_model(prover):
     model = random_network([9, 4], 0)
     encoder, rows = cube(model)
-    found = margin_bounds(model, Threat("numeric", encoder), rows, 0.07)[linear]
+    found = margin_bounds(model, Threat("numeric", encoder), rows, 0.07)[prover]
     np.testing.assert_allclose(found, exact_margins(model, rows, 0.07, 7), atol=1e-5)
 
 
@@ -42,7 +45,7 @@ def test_no_attack_or_random_point_gets_below_a_bound(seed, epsilon, threat, dep
     model = random_network([8, *[12] * depth, 3], seed)
     encoder, rows = cube(model, 40, seed)
     allowed, random = Threat(threat, encoder), np.random.default_rng(seed)
-    bound = np.maximum(*margin_bounds(model, allowed, rows, epsilon))
+    bound = np.max(margin_bounds(model, allowed, rows, epsilon), 0)
     reach = epsilon * (np.arange(8) < allowed.width)
     points = [
         np.clip(rows.x + reach * np.clip(random.normal(0, 3, rows.x.shape), -1, 1), 0, 1)
@@ -61,10 +64,10 @@ def test_no_attack_or_random_point_gets_below_a_bound(seed, epsilon, threat, dep
 
 def test_linear_bounds_prove_more_than_intervals(demo):
     model, threat = demo.detector("baseline"), Threat("numeric", demo.study.encoder)
-    interval, linear = (
+    interval, forward, linear = (
         np.mean(bounds.min(1) > SLACK) for bounds in margin_bounds(model, threat, demo.test, 0.03)
     )
-    assert linear > max(0.9, interval + 0.5)
+    assert linear >= forward > max(0.9, interval + 0.5)
 
 
 def test_the_audit_and_its_proof_meet_at_the_exact_answer_on_a_linear_model():
@@ -126,6 +129,34 @@ def test_art_does_not_beat_the_audit_on_nsl_kdd(kdd, regime):
         model.scores(rows).argmax(1) == rows.y
     )
     assert audit(kdd, AuditRequest(regime, rows=2000)).robust_accuracy <= left.mean() + 0.001
+
+
+@pytest.mark.parametrize("regime", ["baseline", "hardened"])
+@pytest.mark.slow
+def test_a_curve_is_within_half_a_point_of_every_attack_on_every_row(kdd, regime):
+    model, threat = kdd.detector(regime), Threat("numeric", kdd.study.encoder)
+    rows = kdd.test[kdd.positions(1500)]
+    curve = run_audit(model, threat, rows, 0.1, other_epsilons=EPSILONS).band()
+    every = np.arange(len(rows))
+    for level, radius in list(enumerate(EPSILONS))[1:]:
+        ledger = Ledger(model, threat, rows, [radius])
+        proving.prove(ledger)
+        attack_alone(ledger, "mistake", every, np.ones(len(rows), int), THOROUGH)
+        full = Scores(ledger.worst(), 0).accuracy[1]
+        assert Scores(curve.worst, 0).accuracy[level] <= full + 0.005
+
+
+def test_skipping_hopeless_rows_loses_no_proof(demo):
+    model, threat = demo.detector("hardened"), Threat("numeric", demo.study.encoder)
+    radii = [0.02, 0.05, 0.1, 0.2]
+    right = model.scores(demo.test).argmax(1) == demo.test.y
+    on_every_row = [
+        np.mean(right & (np.min(margin_bounds(model, threat, demo.test, each), 2).max(0) > SLACK))
+        for each in radii
+    ]
+    found = audited(model, threat, demo.test, radii).proven_accuracy[1:]
+    np.testing.assert_allclose(found, on_every_row, atol=0.001)
+    assert found[0] > 0.9 > found[-1]
 
 
 def test_the_search_breaks_what_hides_its_gradients():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.attacks.threats import SHAPING
-from core.audit.cascade import run_audit
+from core.audit.cascade import OnStep, run_audit
 from core.audit.real_attacker import audit_levers
 from core.audit.warnings import diagnose
 from core.compiled import load_tensorflow
@@ -75,7 +75,11 @@ class AuditResult:
 
 
 def audit(
-    lab: Lab, request: AuditRequest, flows: Flows | None = None, unread: Array | None = None
+    lab: Lab,
+    request: AuditRequest,
+    flows: Flows | None = None,
+    unread: Array | None = None,
+    on_step: OnStep = lambda *_: None,
 ) -> AuditResult:
     """On `flows`, or else on the test flows. `unread` counts, by class, further attack flows that
     could not be read: they raise no alert, so they have passed."""
@@ -91,10 +95,13 @@ def audit(
         load_tensorflow()
     started = time.perf_counter()
     if is_shaping:
+        on_step("Searching the levers, and proving", 0.0)
         band = audit_levers(model, threat, rows, lab.usual).band()
     else:
         surrogate = lab.surrogate(regime)
-        band = run_audit(model, threat, rows, epsilon, surrogate=surrogate, near_misses=True).band()
+        band = run_audit(
+            model, threat, rows, epsilon, surrogate=surrogate, near_misses=True, on_step=on_step
+        ).band()
         warnings += diagnose(model, threat, rows, epsilon, surrogate)
     warnings += collapse_warnings(study, regime, lab.seed)
     warnings += role_warnings(study.schema, threat.name)

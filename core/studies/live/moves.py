@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from core.data.shaping.wording import what_it_may_do
 from core.errors import HardsightError
 from core.metrics import share
 from core.records import Array
+from core.shared import Shared
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.budget import at_budget
 from core.studies.live.flow import a_class_at_a_time
@@ -63,8 +63,15 @@ class RankedMoves:
         return positions, move.applied(rows) if len(rows) else rows.raw
 
 
-@lru_cache(maxsize=32)
+_ranked: Shared[RankedMoves] = Shared(32)
+
+
 def moves(lab: Lab, regime: str, choices: LeverChoices, budget: float | None) -> RankedMoves:
+    asked = lab, regime, choices, budget
+    return _ranked.get(asked, lambda: _rank(*asked))
+
+
+def _rank(lab: Lab, regime: str, choices: LeverChoices, budget: float | None) -> RankedMoves:
     study = lab.study
     schema = study.schema
     threat, _ = threat_for(study, SHAPING, None, choices)

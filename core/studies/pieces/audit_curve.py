@@ -23,6 +23,7 @@ class AuditCurve(Record):
     single: dict[str, Array]  # counts (radii, true, predicted) under FGSM, and under 10-step PGD
     unseen: Array | None  # the band's counts for attack types that training lacks
     warnings: tuple[str, ...]  # at the training radius
+    quick_elsewhere: bool = True  # earlier releases audited the other radii with less effort
 
 
 def score_curve(
@@ -46,6 +47,5 @@ def score_curve(
     if flows.subtype is not None and dataset.train.subtype is not None:
         is_new = ~np.isin(flows.subtype, dataset.train.subtype)
         unseen = audit.worst(is_new) if is_new.any() else None
-    return AuditCurve(
-        audit.band(), audit.single, unseen, diagnose(target, allowed, rows, epsilon, surrogate)
-    )
+    warnings = diagnose(target, allowed, rows, epsilon, surrogate)
+    return AuditCurve(audit.band(), audit.single, unseen, warnings, quick_elsewhere=False)

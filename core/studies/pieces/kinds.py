@@ -51,7 +51,7 @@ WORKING_RADIUS = Kind("working-radius", WorkingRadius)
 # By regime and seed.
 MODEL = Kind("model", Model)
 CLEAN = Kind("clean", CleanScores)
-CURVE = Kind("curve", AuditCurve)
+CURVE = Kind("curve", AuditCurve, revision=2)
 TRANSFER = Kind("exchange", RecipeAttacks)
 THREAT_ATTACKS = Kind("realism", ThreatAttacks)
 SHAPING_GRID = Kind("shaping", ShapingGrid, revision=2)

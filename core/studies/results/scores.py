@@ -91,6 +91,11 @@ def audit_warnings(study: Study) -> list[tuple[str, str]]:
     return [(regime, text) for regime, curve in curves.items() for text in curve.warnings]
 
 
+def has_quick_audits(study: Study) -> bool:
+    """Whether an earlier release audited some regime with less effort away from its epsilon."""
+    return any(study.read(kinds.CURVE, regime, 0).quick_elsewhere for regime in study.regimes)
+
+
 def without_gradients(study: Study) -> list[str]:
     """The regimes that get gradient attacks by transfer only."""
     return [name for name in study.regimes if not study.lists(kinds.THREAT_ATTACKS, name, 0)]
