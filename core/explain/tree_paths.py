@@ -22,7 +22,7 @@ def path_values(
     forks = np.empty((features, 2), np.int64)  # where the start's side goes, and the path's length
     for pair in range(len(starts)):
         for tree in range(len(nodes.roots)):
-            node = np.int64(nodes.roots[tree])
+            node = int(nodes.roots[tree])
             length = 0
             left = 0
             while True:
@@ -59,7 +59,7 @@ def path_values(
 @numba.njit(inline="always")
 def _child(nodes: Nodes, node: int, value: float) -> int:
     right = (value > nodes.number[node]) | (np.isnan(value) & nodes.missing_right[node])
-    return np.int64(nodes.child[node] + right)
+    return int(nodes.child[node] + right)
 
 
 @numba.njit(inline="always")

@@ -31,6 +31,7 @@ def exact_values(
     scores = trees.linear_scores(pool)
     columns = pool.x.astype(float) if trees.reads is None else trees.reads.values(pool.raw)
     feature_of = features_read(trees, encoder)
+    assert feature_of is not None
 
     def block(part: slice) -> Array:
         start = starts[part]

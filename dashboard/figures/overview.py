@@ -11,6 +11,7 @@ from core.metrics import Estimate, Scores
 from core.models.regimes import BASELINE
 from core.records import Array
 from core.studies.results.ranking import Ranking
+from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import (
     NARROW,

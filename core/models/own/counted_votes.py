@@ -21,7 +21,7 @@ class CountedVotes(TreeEnsemble):
     order: tuple[int, ...] = ()  # of the classes; the first of equal ones wins
 
     def scores(self, rows: Inputs) -> Array:
-        scores = self._linear(rows)
+        scores = self.linear_scores(rows)
         order = np.array(self.order)
         scores[:, order] /= self.voters
         scores[np.arange(len(scores)), order[scores[:, order].argmax(1)]] += 1e-12
