@@ -62,7 +62,7 @@ def test_the_default_regimes_train_on_any_schema(seed, shape, tmp_path, monkeypa
     imported(random_table(seed, **SHAPES[shape]), tmp_path)
     study = run_study(Request("own"))
     found = describe_study(study)["regimes"]
-    assert tuple(found) == preset.regimes
+    assert set(found) == set(preset.regimes) - {"monotone"}  # no levers are known here
     for each in found.values():
         assert 0 <= each["certified_accuracy"] <= each["robust_accuracy"] <= each["accuracy"]
     assert "nan%" not in report_html(study).partition("</head>")[2]
