@@ -9,7 +9,8 @@ import pandas as pd
 
 from dashboard import words
 from dashboard.downloads import Source
-from dashboard.figures.base import REGIME, Chart, as_shown, better_side
+from dashboard.figures.base import REGIME, Chart
+from dashboard.figures.printed import as_shown, better_side
 
 _SPECIAL = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},

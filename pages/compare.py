@@ -4,10 +4,11 @@ from core.studies.results.decision import usual_budget
 from core.studies.results.two_studies import Comparison
 from dashboard import words
 from dashboard.figures import two_studies as figures
+from dashboard.widgets.cards import downloads_from, show
 from dashboard.widgets.comparing import second_study, without_second_study
 from dashboard.widgets.levers import attacker_choice, budget_choice
 from dashboard.widgets.needs import need_study
-from dashboard.widgets.page import controls, downloads_from, header, md, show, switch, tabs, warn
+from dashboard.widgets.page import controls, header, md, switch, tabs, warn
 
 QUESTION = "How do two studies compare?"
 TABS = {

@@ -6,9 +6,10 @@ from dashboard import answers, sharing
 from dashboard.downloads import Source
 from dashboard.figures import datasets as figures
 from dashboard.widgets import origins, storage, uploads
+from dashboard.widgets.cards import downloads_from, show
 from dashboard.widgets.model_form import model_form
 from dashboard.widgets.needs import offer_data
-from dashboard.widgets.page import downloads_from, header, link, md, show, tabs, warn
+from dashboard.widgets.page import header, link, md, tabs, warn
 from dashboard.widgets.selection import selected
 
 chosen = selected()

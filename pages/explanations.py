@@ -2,8 +2,9 @@ import streamlit as st
 
 from dashboard.figures import explanations
 from dashboard.headlines import explanations as headlines
+from dashboard.widgets.cards import show
 from dashboard.widgets.needs import need_study, other_radii
-from dashboard.widgets.page import class_choice, controls, header, md, regime_choice, show, tabs
+from dashboard.widgets.page import class_choice, controls, header, md, regime_choice, tabs
 
 QUESTION = "What does each detector look at?"
 TABS = {"ranks": "Ranks", "regime": "One detector", "shap": "SHAP", "agreement": "Agreement"}

@@ -6,8 +6,9 @@ from dashboard import words
 from dashboard.figures import flow as figures
 from dashboard.headlines import flow as headlines
 from dashboard.widgets import challenge, inspecting
+from dashboard.widgets.cards import show
 from dashboard.widgets.needs import need_rows, need_study, warm
-from dashboard.widgets.page import controls, header, md, regime_choice, show, switch, tabs
+from dashboard.widgets.page import controls, header, md, regime_choice, switch, tabs
 
 QUESTION = "Why this verdict, and what would change it?"
 TABS = {"why": "Why", "what-if": "What if", "nearest": "Nearest change", "values": "Values"}

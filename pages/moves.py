@@ -4,10 +4,11 @@ from core.data.shaping.shaper import has_levers
 from core.studies.live.moves import moves
 from dashboard import words
 from dashboard.figures import moves as figures
+from dashboard.widgets.cards import show
 from dashboard.widgets.inspecting import inspect_changed
 from dashboard.widgets.levers import budget_choice, lever_choices
 from dashboard.widgets.needs import need_rows, need_study
-from dashboard.widgets.page import choice, controls, header, md, regime_choice, show, warn
+from dashboard.widgets.page import choice, controls, header, md, regime_choice, warn
 
 QUESTION = "How would a sender get past it?"
 EXAMPLES = 12

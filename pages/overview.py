@@ -6,9 +6,10 @@ from core.studies.results.ranking import rank
 from dashboard import answers, words
 from dashboard.figures import overview
 from dashboard.report import report_html
+from dashboard.widgets.cards import show
 from dashboard.widgets.deciding import show_cards, show_decision, show_detectors
 from dashboard.widgets.needs import need_study
-from dashboard.widgets.page import header, link, md, show, tabs, toggle
+from dashboard.widgets.page import header, link, md, tabs, toggle
 
 TABS = {
     "best": "The best for each aim",

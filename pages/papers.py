@@ -16,15 +16,14 @@ from dashboard.figures import (
     samples,
     training,
 )
+from dashboard.widgets.cards import downloads_from, show
 from dashboard.widgets.page import (
     class_choice,
     controls,
-    downloads_from,
     header,
     link,
     md,
     regime_choice,
-    show,
     switch,
     tabs,
     transfer_switch,

@@ -4,6 +4,7 @@ from core.studies.results.scores import CONDITIONS, without_gradients
 from dashboard import words
 from dashboard.figures import performance, training
 from dashboard.headlines import performance as headlines
+from dashboard.widgets.cards import show
 from dashboard.widgets.inspecting import inspect_cell
 from dashboard.widgets.needs import need_study
 from dashboard.widgets.page import (
@@ -12,7 +13,6 @@ from dashboard.widgets.page import (
     md,
     pills,
     regime_choice,
-    show,
     slider,
     switch,
     tabs,

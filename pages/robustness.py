@@ -8,8 +8,9 @@ from dashboard import words
 from dashboard.figures import robustness, threats
 from dashboard.headlines import robustness as headlines
 from dashboard.widgets.auditing import audit_controls
+from dashboard.widgets.cards import show
 from dashboard.widgets.needs import need_rows, need_study
-from dashboard.widgets.page import class_choice, controls, header, md, show, switch, tabs, warn
+from dashboard.widgets.page import class_choice, controls, header, md, switch, tabs, warn
 
 QUESTION = "How much attack does each detector withstand?"
 TABS = {

@@ -1,9 +1,10 @@
 from core.studies.results.training import added_summaries
 from dashboard import answers
 from dashboard.figures import samples
+from dashboard.widgets.cards import show
 from dashboard.widgets.inspecting import inspect_training_flow
 from dashboard.widgets.needs import need_study, other_radii
-from dashboard.widgets.page import class_choice, controls, header, show, toggle
+from dashboard.widgets.page import class_choice, controls, header, toggle
 
 QUESTION = "Where do the added flows lie?"
 

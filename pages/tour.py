@@ -2,8 +2,9 @@ import streamlit as st
 
 from core.studies.live.warm_up import warm_attacks
 from dashboard.widgets import view
+from dashboard.widgets.cards import show
 from dashboard.widgets.needs import warm
-from dashboard.widgets.page import header, link, md, show, switch
+from dashboard.widgets.page import header, link, md, switch
 from dashboard.widgets.tour.outline import steps_for, tour_lab
 from dashboard.widgets.tour.step import GLOSSARY, PREFIX
 

@@ -19,9 +19,10 @@ from dashboard.figures import attack as figures
 from dashboard.figures.attack import Attacked
 from dashboard.figures.threats import impossible_chart
 from dashboard.widgets import attacking
+from dashboard.widgets.cards import download_stem, downloads_from, show
 from dashboard.widgets.inspecting import inspect_attacked
 from dashboard.widgets.needs import offer_data
-from dashboard.widgets.page import download_stem, downloads_from, md, show, warn
+from dashboard.widgets.page import md, warn
 
 _RATES = {
     "accuracy": ("Accuracy", "The share of flows scored as their own class."),

@@ -20,9 +20,10 @@ from dashboard import words
 from dashboard.figures.flow import changes_table
 from dashboard.headlines import flow as headlines
 from dashboard.widgets import view
+from dashboard.widgets.cards import show
 from dashboard.widgets.inspecting import flow_key
 from dashboard.widgets.levers import attacker_choice
-from dashboard.widgets.page import controls, md, show
+from dashboard.widgets.page import controls, md
 
 NO_LEVERS = (
     "It is not known what a sender can do to these flows. To say so, add the dataset again and "

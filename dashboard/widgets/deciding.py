@@ -10,8 +10,9 @@ from core.studies.results.ranking import Ranking
 from core.studies.store import Study
 from dashboard import answers, words
 from dashboard.figures import decision as figures
+from dashboard.widgets.cards import show
 from dashboard.widgets.levers import attacker_choice, budget_choice
-from dashboard.widgets.page import controls, link, md, quantity, show
+from dashboard.widgets.page import controls, link, md, quantity
 
 
 def show_decision(study: Study, answer: Any) -> tuple[float, str, int | None]:

@@ -10,7 +10,8 @@ from core.studies.store import Study
 from dashboard import words
 from dashboard.downloads import Source
 from dashboard.figures import overview, performance
-from dashboard.widgets.page import downloads_from, md, show
+from dashboard.widgets.cards import downloads_from, show
+from dashboard.widgets.page import md
 
 
 def show_early(study: Study) -> None:

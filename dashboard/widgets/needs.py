@@ -15,7 +15,8 @@ from core.studies.store import Study
 from dashboard import sharing
 from dashboard.downloads import Source
 from dashboard.widgets import jobs, view
-from dashboard.widgets.page import downloads_from, header, link, md
+from dashboard.widgets.cards import downloads_from
+from dashboard.widgets.page import header, link, md
 from dashboard.widgets.selection import select, selected
 
 

@@ -15,7 +15,8 @@ from dashboard import sharing, words
 from dashboard.downloads import Source
 from dashboard.navigation import why_no_epsilon
 from dashboard.widgets import origins, view
-from dashboard.widgets.page import downloads_from, md, slider, warn
+from dashboard.widgets.cards import downloads_from
+from dashboard.widgets.page import md, slider, warn
 
 _STATE = "_selection"
 

@@ -25,17 +25,10 @@ from dashboard import sharing, words
 from dashboard.downloads import Source
 from dashboard.figures import datasets as figures
 from dashboard.widgets import view
+from dashboard.widgets.cards import download_stem, downloads_from, show
 from dashboard.widgets.label_form import class_choices, label_choices, upload_field
 from dashboard.widgets.levers import budget_choice
-from dashboard.widgets.page import (
-    controls,
-    download_stem,
-    downloads_from,
-    md,
-    regime_choice,
-    show,
-    warn,
-)
+from dashboard.widgets.page import controls, md, regime_choice, warn
 from dashboard.widgets.schema_editor import schema_editor
 from dashboard.widgets.selection import select
 

@@ -102,7 +102,7 @@ def moves(page, dice):
 
 
 def open_more(page):
-    more = page.get_by_test_id("stPopoverButton").filter(has_text="More")
+    more = page.get_by_test_id("stPopoverButton").filter(has_text=re.compile("More"))
     if more.count() and not page.get_by_test_id("stPopoverBody").count():
         more.click()
         expect(page.get_by_role("combobox", name="Made against")).to_be_visible()
