@@ -12,7 +12,7 @@ from core.studies.live.attack import attack
 from core.studies.live.attack_request import AttackRequest
 from core.studies.live.lab import open_lab
 from core.studies.store import open_study
-from dashboard import answers
+from dashboard.headlines import lab as headlines
 from tests.running import chromium, dashboard
 
 STUDY, ROUNDS = "reference-nsl-kdd-recommended", 5
@@ -30,7 +30,7 @@ def main() -> None:
     orders += [
         AttackRequest("baseline", "search", e, steps=10) for e in (0.05, 0.2)
     ]  # these draw at random
-    alone = [answers.attack(attack(lab, order)) for order in orders]
+    alone = [headlines.attack(attack(lab, order)) for order in orders]
     waits, wrong, memory = [], 0, []
     with sync_playwright() as playwright, dashboard("--share", STUDY) as (url, server):
         browser, tabs = chromium(playwright), []

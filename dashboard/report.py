@@ -18,7 +18,7 @@ from core.studies.results.scores import audit_warnings, stored_radius
 from core.studies.results.threats import impossible_flows
 from core.studies.results.training import added_summaries
 from core.studies.store import Study
-from dashboard import answers, words
+from dashboard import words
 from dashboard.downloads import IMAGE_FORMATS, Source, file_stem, image_script
 from dashboard.figures import (
     datasets,
@@ -32,7 +32,9 @@ from dashboard.figures import (
     training,
 )
 from dashboard.figures.base import LIGHT_TEMPLATE, Chart
+from dashboard.headlines import data as data_answers
 from dashboard.headlines import explanations as explanation_answers
+from dashboard.headlines import overview as overview_answers
 from dashboard.headlines import performance as performance_answers
 from dashboard.headlines import robustness as robustness_answers
 from dashboard.latex import to_latex
@@ -69,7 +71,7 @@ def report_html(
         budget, attacker, flows = choices or (None, None, None)
         found = decide(study, budget, attacker)
         opening = (
-            answers.DEPLOY,
+            overview_answers.DEPLOY,
             decision.advice(found, flows),
             [decision.decision_chart(found, flows)],
         )
@@ -85,7 +87,7 @@ def report_html(
             for question, answer, charts in sections
         ],
         caveats=words.study_warnings(study),
-        cards=answers.cards(ranking),
+        cards=overview_answers.cards(ranking),
         seeds={words.title(regime): count for regime, count in study.regimes.items()},
         warnings=[
             *manifest.about.warnings,
@@ -128,11 +130,11 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
         robust.append(threats.shaping_chart(study, "all", None))
     if "monotone" in regimes:
         robust += decision.monotone_price(study)
-    question = answers.WHICH
-    answer = answers.overview(ranking)
+    question = overview_answers.WHICH
+    answer = overview_answers.overview(ranking)
     if leads_with_decision(study):
-        question = answers.AS_THE_PAPERS
-        answer = f"{answers.about_epsilon(study)} {answer}"
+        question = overview_answers.AS_THE_PAPERS
+        answer = f"{overview_answers.about_epsilon(study)} {answer}"
     right_and_wrong = [
         *(
             performance.regime_confusions(study, regimes, performance.VIEWS[0], attack)
@@ -167,7 +169,7 @@ def _sections(ranking: Ranking) -> list[tuple[str, str, list[Chart]]]:
             explanation_answers.ranks(study),
             [explanations.rank_chart(study), explanations.agreement_chart(study)],
         ),
-        ("What was each detector trained on?", answers.samples(study), added),
+        ("What was each detector trained on?", data_answers.samples(study), added),
         ("What is in the data?", manifest.about.description, data),
     ]
 

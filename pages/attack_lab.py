@@ -1,6 +1,6 @@
 from core.studies.live.lab import has_flows
 from core.studies.live.stored_attack import StoredAttack, StoredShaping, stored_attack
-from dashboard import answers
+from dashboard.headlines import lab as headlines
 from dashboard.widgets import attack_results, attacking
 from dashboard.widgets.needs import need_study
 from dashboard.widgets.page import header, md
@@ -13,13 +13,13 @@ request, live = attacking.attack_controls(study, epsilon)
 stored = stored_attack(study, request)
 
 if live:
-    answer.markdown(md(answers.attack(live)))
+    answer.markdown(md(headlines.attack(live)))
     attack_results.show_live(live, stored)
 elif isinstance(stored, StoredAttack):
-    answer.markdown(md(answers.attack(stored)))
+    answer.markdown(md(headlines.attack(stored)))
     attack_results.show_stored(stored)
 elif isinstance(stored, StoredShaping):
-    answer.markdown(md(answers.stored_shaping(stored)))
+    answer.markdown(md(headlines.stored_shaping(stored)))
     attack_results.show_stored_shaping(stored)
 else:
     press = "Press" if has_flows(study) else "With the flows on this machine, press"

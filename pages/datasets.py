@@ -2,9 +2,10 @@ import streamlit as st
 
 from core.data.catalog import list_datasets, load_dataset
 from core.studies.results.facts import DatasetFacts
-from dashboard import answers, sharing
+from dashboard import sharing
 from dashboard.downloads import Source
 from dashboard.figures import datasets as figures
+from dashboard.headlines import data as headlines
 from dashboard.widgets import origins, storage, uploads
 from dashboard.widgets.cards import downloads_from, show
 from dashboard.widgets.model_form import model_form
@@ -57,7 +58,7 @@ with tab:
                 facts = DatasetFacts.of_study(chosen.study)
             else:
                 facts = DatasetFacts.of_dataset(load_dataset(chosen.about.name))
-        answer.markdown(md(answers.dataset(facts)))
+        answer.markdown(md(headlines.dataset(facts)))
         warn(facts.about.warnings)
         if not chosen.study:
             link("overview", "Train a study on it")

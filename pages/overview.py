@@ -3,8 +3,9 @@ import streamlit as st
 from core.data.shaping.shaper import has_levers
 from core.studies.results.decision import has_decision, leads_with_decision
 from core.studies.results.ranking import rank
-from dashboard import answers, words
+from dashboard import words
 from dashboard.figures import overview
+from dashboard.headlines import overview as headlines
 from dashboard.report import report_html
 from dashboard.widgets.cards import show
 from dashboard.widgets.deciding import show_cards, show_decision, show_detectors
@@ -20,22 +21,22 @@ TABS = {
     "deploy": "Against a real sender",
 }
 
-study, epsilon = need_study(answers.WHICH)
+study, epsilon = need_study(headlines.WHICH)
 leads = leads_with_decision(study)
-answer = header(answers.DEPLOY if leads else answers.WHICH)
+answer = header(headlines.DEPLOY if leads else headlines.WHICH)
 offers = st.container(horizontal=True, vertical_alignment="center")
 decision = None
 if leads:
     decision = show_decision(study, answer)
     show_detectors(study)
-    st.header(answers.AS_THE_PAPERS, anchor=False)
-    st.caption(md(answers.about_epsilon(study)))
+    st.header(headlines.AS_THE_PAPERS, anchor=False)
+    st.caption(md(headlines.about_epsilon(study)))
     answer = st.empty()
 reweight = bool(study.manifest.about.reference_counts) and toggle(
     "Reweight to the paper's class shares (approximate)", "reweight"
 )
 ranking = rank(study, epsilon, reweight)
-answer.markdown(md(answers.overview(ranking)))
+answer.markdown(md(headlines.overview(ranking)))
 if not leads:
     show_cards(ranking)
 

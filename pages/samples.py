@@ -1,6 +1,6 @@
 from core.studies.results.training import added_summaries
-from dashboard import answers
 from dashboard.figures import samples
+from dashboard.headlines import data as headlines
 from dashboard.widgets.cards import show
 from dashboard.widgets.inspecting import inspect_training_flow
 from dashboard.widgets.needs import need_study, other_radii
@@ -9,7 +9,7 @@ from dashboard.widgets.page import class_choice, controls, header, toggle
 QUESTION = "Where do the added flows lie?"
 
 study, epsilon = need_study(QUESTION)
-header(QUESTION, answers.samples(study, epsilon))
+header(QUESTION, headlines.samples(study, epsilon))
 classes = dict(enumerate(study.schema.classes))
 added = added_summaries(study)
 

@@ -73,3 +73,19 @@ def agreement(study: Study) -> str:
 
 def _for_class(study: Study, label: int | None) -> str:
     return "" if label is None else f" for {study.schema.classes[label]} flows"
+
+
+def largest_fall(study: Study, regime: str) -> str:
+    """Which of the baseline's leading features the regime gives up most."""
+    features = len(study.encoder.features)
+    before, after = (leading_features(study, each, features) for each in (BASELINE, regime))
+    places = {name: place for place, name in enumerate(after)}
+    falls = {name: places.get(name, np.inf) - place for place, name in enumerate(before[:5])}
+    if max(falls.values(), default=0) <= 0:
+        return f"None of the baseline's top five features ranks lower in {title(regime)}."
+    fell = max(falls, key=lambda name: falls[name])
+    now = f"rank {places[fell] + 1}" if fell in places else "no effect at all"
+    return (
+        f"Of the baseline's top five, {fell} loses most in {title(regime)}: it goes from rank "
+        f"{before.index(fell) + 1} to {now}."
+    )

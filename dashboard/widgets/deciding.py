@@ -8,8 +8,9 @@ from core.models.regimes import regime_of
 from core.studies.results.decision import decide, usual_budget
 from core.studies.results.ranking import Ranking
 from core.studies.store import Study
-from dashboard import answers, words
+from dashboard import words
 from dashboard.figures import decision as figures
+from dashboard.headlines import overview as headlines
 from dashboard.widgets.cards import show
 from dashboard.widgets.levers import attacker_choice, budget_choice
 from dashboard.widgets.page import controls, link, md, quantity
@@ -43,7 +44,7 @@ def show_detectors(study: Study) -> None:
 
 
 def show_cards(ranking: Ranking) -> None:
-    for column, card in zip(st.columns(4), answers.cards(ranking), strict=True):
+    for column, card in zip(st.columns(4), headlines.cards(ranking), strict=True):
         with column.container(border=True, height="stretch", gap=None):
             st.metric(card.label, card.regime, help=words.TERMS[card.term])
             st.caption(md("\n".join(card.lines)))

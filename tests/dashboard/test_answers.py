@@ -13,9 +13,12 @@ from core.studies.pieces.working_radius import WorkingRadius
 from core.studies.results.ranking import rank
 from core.studies.results.scores import first_seed
 from core.studies.store import OwnModelCard
-from dashboard import answers, words
+from dashboard import words
 from dashboard.downloads import Source
 from dashboard.figures import explanations, overview, performance, robustness, samples, threats
+from dashboard.headlines import data as data_answers
+from dashboard.headlines import explanations as explanation_answers
+from dashboard.headlines import overview as overview_answers
 from dashboard.headlines.robustness import accuracy_bands
 from dashboard.latex import to_latex
 from dashboard.report import report_html
@@ -28,7 +31,9 @@ NOISY = Seed(clean=(800, 0), worst=(800, 0), proven=0.2, falls_at=0.6)
 
 
 def cards(ranking):
-    return {card.label: (card.regime, " ".join(card.lines)) for card in answers.cards(ranking)}
+    return {
+        card.label: (card.regime, " ".join(card.lines)) for card in overview_answers.cards(ranking)
+    }
 
 
 def column(chart, name):
@@ -47,7 +52,7 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
         "found at epsilon 0.1, where the baseline keeps 11.0%."
     )
     macro_f1 = f1_score([0] * 800 + [1] * 200, [0] * 780 + [1] * 210 + [0] * 10, average="macro")
-    assert answers.overview(ranking) == headline
+    assert overview_answers.overview(ranking) == headline
     assert cards(ranking) == {
         "Best on clean traffic": ("Baseline", f"{macro_f1:.3f} macro-F1."),
         "Best under attack": ("Certified", "85.0% audited accuracy."),
@@ -71,7 +76,7 @@ def test_the_headline_cards_charts_and_report_give_the_same_figures():
 def test_the_headline_says_why_the_strongest_regime_does_not_lead():
     cleaner = Seed(clean=(10, 10), worst=(90, 70))  # 98%, 84%
     study = made_up_study({"baseline": [FRAGILE], "hardened": [cleaner], "certified": [STURDY]})
-    headline = answers.overview(rank(study, 0.1))
+    headline = overview_answers.overview(rank(study, 0.1))
     assert headline.startswith("Hardened leads")
     assert headline.endswith("Certified keeps more: 85.0%, but does worse on clean traffic.")
 
@@ -84,7 +89,7 @@ def test_a_detector_that_never_or_always_alerts_is_called_that_and_leads_nothing
     study = made_up_study({"baseline": [FRAGILE], "certified": [useless]}, extra=remedy)
     ranking = rank(study, 0.1)
     assert {pick.regime for pick in ranking.picks.values()} == {"baseline"}
-    assert f"Certified looks better, but {symptom}." in answers.overview(ranking)
+    assert f"Certified looks better, but {symptom}." in overview_answers.overview(ranking)
     assert column(overview.ranking_table(ranking), "Rank") == {"Baseline": "1", "Certified": "–"}
     assert "Certified" not in accuracy_bands(study)
     [warning] = words.study_warnings(study)
@@ -94,7 +99,7 @@ def test_a_detector_that_never_or_always_alerts_is_called_that_and_leads_nothing
 
 def test_a_study_that_learnt_nothing_advises_nothing_and_does_not_blame_the_radius():
     study = made_up_study({"baseline": [SILENT], "certified": [SILENT]})
-    assert "none can be advised" in answers.overview(rank(study, 0.1))
+    assert "none can be advised" in overview_answers.overview(rank(study, 0.1))
     assert {regime for regime, _ in cards(rank(study, 0.1)).values()} == {"None"}
     assert "epsilon" not in " ".join(words.study_warnings(study))
 
@@ -103,7 +108,7 @@ def test_a_guarantee_is_not_dropped_for_costing_clean_accuracy():
     costly = Seed(clean=(200, 60), worst=(210, 90), proven=0.68)
     ranking = rank(made_up_study({"baseline": [FRAGILE], "certified": [costly]}), 0.1)
     assert cards(ranking)["Best guarantee"] == ("Certified", "68.0% proven accuracy.")
-    assert answers.overview(ranking).startswith("Certified leads, with 74.0%")
+    assert overview_answers.overview(ranking).startswith("Certified leads, with 74.0%")
 
 
 def test_trees_are_ranked_and_only_a_detector_with_no_proof_stands_apart():
@@ -114,7 +119,9 @@ def test_trees_are_ranked_and_only_a_detector_with_no_proof_stands_apart():
     study = made_up_study({"baseline": [broken], "box": [tree]}, own=own)
     ranking = rank(study, 0.1)
     apart = "box looks better, but has no proof."
-    assert "the best keeps 0.0%" in answers.overview(ranking) and apart in answers.overview(ranking)
+    assert "the best keeps 0.0%" in overview_answers.overview(
+        ranking
+    ) and apart in overview_answers.overview(ranking)
     assert cards(ranking)["Best under attack"] == (
         "None",
         f"At best 0.0% audited accuracy. {apart}",
@@ -157,7 +164,7 @@ def test_ties_allow_for_how_many_regimes_there_are():
     many = {"baseline": rival, "fgsm": [FRAGILE] * 3, "pgd": [FRAGILE] * 3, "certified": leader}
     ranking = rank(made_up_study(many), 0.1)
     assert ranking.picks["robust"].ties == ("baseline",)
-    assert answers.overview(ranking).startswith("Certified and Baseline are tied.")
+    assert overview_answers.overview(ranking).startswith("Certified and Baseline are tied.")
     assert "mean of 3 seeds' own guarantees" in cards(ranking)["Best guarantee"][1]
 
 
@@ -168,7 +175,7 @@ def test_reweighting_moves_the_headline_the_cards_and_the_charts_together():
     ranking = rank(study, 0.1, reweight=True)
     best = column(overview.clean_chart(ranking), "Macro-F1")["Hardened"]
     assert cards(ranking)["Best on clean traffic"] == ("Hardened", f"{best:.3f} macro-F1.")
-    assert "98.5% accuracy on clean traffic, and 94.0% under" in answers.overview(ranking)
+    assert "98.5% accuracy on clean traffic, and 94.0% under" in overview_answers.overview(ranking)
     # At worst, the 1% that is neither broken nor proven are attacks, which now count fourfold.
     assert column(overview.attacked_chart(ranking), "Proven accuracy")["Hardened"] == (
         pytest.approx(0.94 - 4 * 0.01)
@@ -193,7 +200,7 @@ def test_the_rank_heatmap_and_its_table_rank_the_same_cells():
     drawn = dict(zip(names, np.reshape(drawn_texts(chart), (-1, 2)).tolist(), strict=True))
     assert drawn == {"a": ["2", "1"], "d": ["1", "4"], "b": ["–", "2"], "c": ["–", "3"]}
     assert chart.table["Baseline rank"].fillna(0).tolist() == [2, 0, 0, 1]
-    assert answers.largest_fall(study, "pgd").endswith(
+    assert explanation_answers.largest_fall(study, "pgd").endswith(
         "d loses most in PGD-trained: it goes from rank 1 to rank 4."
     )
     assert "NA" not in to_latex(chart, Source())
@@ -209,7 +216,7 @@ def test_the_other_pages_answers_and_tables():
     early = Seed((20, 10), (700, 190), falls_at=0.02, displacement=0.25)
     late = Seed((40, 30), (400, 130), falls_at=0.3, displacement=0.75)
     study = made_up_study({"baseline": [early], "fgsm": [early], "cf-aug": [late]})
-    assert "0.250 (FGSM, epsilon 0.1) and 0.750 (Counterfactual)." in answers.samples(study)
+    assert "0.250 (FGSM, epsilon 0.1) and 0.750 (Counterfactual)." in data_answers.samples(study)
     assert samples.yield_table(study).table["Yield"].tolist() == [0.5, 0.25, 0.45]
     matrix = performance.regime_confusions(study, ["baseline"], "Counts", ("worst", 0.1))
     assert drawn_texts(matrix) == [["100", "700", "190", "10"]]

@@ -24,11 +24,11 @@ from core.studies.results.scores import (
     recipe_attack_values,
     rows_used,
 )
-from dashboard import answers
 from dashboard.figures import explanations, performance, robustness
 from dashboard.figures.flow import beside_benign_table
 from dashboard.figures.overview import Measure, by_regime
 from dashboard.figures.plane import plane_chart
+from dashboard.headlines import explanations as explanation_answers
 from dashboard.headlines.flow import flow_name
 from dashboard.widgets.page import choice, slider, switch
 from dashboard.widgets.tour.step import PREFIX, Step
@@ -189,7 +189,7 @@ def shifts(lab: Lab) -> Step:
     regime = switch("Detector", {name: title(name) for name in ROBUST + PATCHED}, f"{PREFIX}shift")
     text = (
         "Training against attacks can change which features a detector leans on. "
-        f"{answers.largest_fall(study, regime)}"
+        f"{explanation_answers.largest_fall(study, regime)}"
     )
     chart = explanations.rank_chart(study, None, [BASELINE, regime], top=10)
     return Step(text, chart, ("Importance", "Rank"))

@@ -1,16 +1,8 @@
-"""The one-sentence answers that open the results pages and the report, computed from results."""
+"""What the Overview answers within an epsilon, and its cards."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from core.models.regimes import BASELINE
-from core.studies.live.outcome import AttackOutcome
-from core.studies.live.stored_attack import StoredAttack, StoredShaping
-from core.studies.results.facts import DatasetFacts
-from core.studies.results.importances import leading_features
 from core.studies.results.ranking import Pick, Ranking
-from core.studies.results.training import added_flows
 from core.studies.store import Study
 from dashboard.words import decimal, listed, percent, setting, title, why_unranked
 
@@ -108,63 +100,3 @@ def _passed_over(ranking: Ranking, pick: Pick) -> list[str]:
         f"{title(name)} looks better, but {why_unranked(ranking.standings[name])}."
         for name in pick.passed_over
     ]
-
-
-def samples(study: Study, epsilon: float | None = None) -> str:
-    added = added_flows(study, epsilon)
-    if not added:
-        return "No detector of this study was trained on a fixed set of added flows."
-    moves = sorted((np.mean([s.displacement for s in each.seeds]), each.title) for each in added)
-    text = (
-        "On the first two principal components, a flow moves on average by "
-        f"{listed(f'{distance:.3f} ({name})' for distance, name in moves)}."
-    )
-    if all(each.epsilon is None for each in added):
-        return text
-    return f"{text} The detectors were trained at epsilon {study.recipe.attacker.epsilon:g}."
-
-
-def largest_fall(study: Study, regime: str) -> str:
-    """Which of the baseline's leading features the regime gives up most."""
-    features = len(study.encoder.features)
-    before, after = (leading_features(study, each, features) for each in (BASELINE, regime))
-    places = {name: place for place, name in enumerate(after)}
-    falls = {name: places.get(name, np.inf) - place for place, name in enumerate(before[:5])}
-    if max(falls.values(), default=0) <= 0:
-        return f"None of the baseline's top five features ranks lower in {title(regime)}."
-    fell = max(falls, key=lambda name: falls[name])
-    now = f"rank {places[fell] + 1}" if fell in places else "no effect at all"
-    return (
-        f"Of the baseline's top five, {fell} loses most in {title(regime)}: it goes from rank "
-        f"{before.index(fell) + 1} to {now}."
-    )
-
-
-def dataset(facts: DatasetFacts) -> str:
-    totals = np.sum(list(facts.class_counts.values()), 0)
-    schema = facts.schema
-    inputs = sum(feature.modelled for feature in schema.features)
-    return (
-        f"{facts.about.title} has {totals.sum():,} flows of {len(totals)} classes, with {inputs} "
-        f"features; the rarest class is {schema.classes[totals.argmin()]}, with {totals.min():,}."
-    )
-
-
-def attack(outcome: AttackOutcome | StoredAttack) -> str:
-    before, after = outcome.before, outcome.after
-    return (
-        f"Under {outcome.setting}, {title(outcome.request.regime)} goes from "
-        f"{percent(float(before.accuracy))} to "
-        f"{percent(float(after.accuracy))} accuracy, and {percent(float(after.evasion_rate))} of "
-        "attack flows pass "
-        f"as benign, against {percent(float(before.evasion_rate))} before."
-    )
-
-
-def stored_shaping(stored: StoredShaping) -> str:
-    found = stored.chosen
-    return (
-        f"Under {stored.setting}, {title(stored.regime)} catches {percent(found.attacked[0])} of "
-        f"attack flows, against {percent(found.clean[0])} unchanged, with false alarms on "
-        f"{percent(found.false_alarms[0])} of benign flows."
-    )
