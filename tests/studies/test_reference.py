@@ -43,9 +43,7 @@ def test_stored_figures_hold_for_the_shipped_weights(real, name):
     assert study.recipe == wanted
     assert study.regimes == dict.fromkeys(study.regimes, REFERENCES[name].seeds)
     assert set(study.regimes) == REFERENCES[name].wanted_regimes(has_levers=True)
-    for regime in study.regimes.keys() - {
-        "random-forest"
-    }:  # it ships no weights, and is slow to refit
+    for regime in study.regimes:
         stored, predicted = (
             clean_scores(study, regime),
             lab.detector(regime).scores(lab.test).argmax(1),
