@@ -58,7 +58,8 @@ def test_first_launch_shows_real_results_offline_in_our_theme(page, no_data):
 def test_from_training_to_explaining(page):
     tiny.add_dataset(1000)
     rows = len(load_dataset("tiny").test)
-    unwanted = [r for r in RECIPES[DEFAULT_RECIPE].regimes if r not in ("baseline", "cf-aug")]
+    staying = ("baseline", "cf-aug", "monotone")  # the last is not offered: no lever is known
+    unwanted = [r for r in RECIPES[DEFAULT_RECIPE].regimes if r not in staying]
     with dashboard() as (url, _):
         page.goto(f"{url}/train?dataset=tiny")
         for regime in unwanted:
@@ -285,7 +286,7 @@ def test_an_upload_with_markup_in_its_names_stays_text_all_the_way(page, tmp_pat
 def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
     with dashboard("--share", "reference-demo-recommended") as (url, _):
         page.goto(f"{url}/train?dataset=demo")
-        expect(page.get_by_role("heading", level=1)).to_contain_text("Which detector")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("What should I deploy")
         expect(page.get_by_test_id("stSidebar")).to_contain_text("reference-demo-recommended")
         expect(page.get_by_role("link", name="Train")).to_have_count(0)
         page.goto(f"{url}/?dataset=demo&study={trained.name}")

@@ -55,6 +55,16 @@ def walk(study, pages):
         assert drawn(app), (page, params)
 
 
+def test_a_run_leaves_the_keras_session_alone(monkeypatch):
+    import keras
+
+    app = visit("overview")
+    cleared = []
+    monkeypatch.setattr(keras.backend, "clear_session", lambda: cleared.append(True))
+    ran(app)
+    assert not cleared
+
+
 @pytest.mark.parametrize("name", REFERENCES)
 def test_results_pages_need_no_dataset(no_data, name):
     walk(open_study(name), RESULTS)

@@ -77,7 +77,8 @@ def moves(page, dice):
     """Everything that can be done on the page as it stands, by name."""
     found = {}
     on_train = urlsplit(page.url).path == "/train"
-    for box in page.get_by_role("combobox").all():
+    lists = page.get_by_test_id("stSidebar") if on_train else page  # the URL holds no form
+    for box in lists.get_by_role("combobox").all():
         found[f"list {box.get_attribute('aria-label')}"] = partial(choose_any, page, box, dice)
     for number, slider in enumerate(page.get_by_role("slider").all()):
         found[f"slider {number}"] = partial(slider.press, dice.choice(["ArrowLeft", "ArrowRight"]))

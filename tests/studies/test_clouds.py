@@ -84,10 +84,11 @@ def test_the_page_follows_the_slider_or_says_why_not(trained):
 
 def test_studies_with_nothing_to_follow_get_no_cloud_and_say_so(demo):
     study = demo.study
+    pieces = {slot: key for slot, key in study.manifest.pieces.items() if "cloud" not in slot}
     shaping = {"recipe": replace(study.recipe, trains_on_shaping=True)}
     no_attacks = {"regimes": ("baseline", "cf-aug")}
     for changes, reason in ((shaping, "levers"), (no_attacks, "No detector")):
-        other = replace(study, manifest=replace(study.manifest, **changes))
+        other = replace(study, manifest=replace(study.manifest, pieces=pieces, **changes))
         assert not TaskGraph(demo.dataset, other.manifest).clouds()
         assert reason in why_no_epsilon("samples", other, {}.get)
         assert not any(each.epsilon for each in added_flows(other, 0.3))

@@ -53,10 +53,14 @@ def train(**more):
     return hardsight.train("office", **SETTINGS | more, on_progress=seen.append), seen[-1]
 
 
-def of_newer_kinds(study):
-    """How many of its pieces are of a kind that format 1 lacked."""
-    slots = store.read_study(study.folder).manifest.pieces
-    return sum(slot.startswith((kinds.REAL_ATTACKER.name, kinds.CLOUD.name)) for slot in slots)
+def renewed(study):
+    """Its slots of the tree, and of kinds that format 1 lacked or computed in another way."""
+    newer = (kinds.REAL_ATTACKER, kinds.CLOUD, kinds.CURVE, kinds.SHAP)
+    return {
+        slot
+        for slot in store.read_study(study.folder).manifest.pieces
+        if slot.split("/")[0] in [kind.name for kind in newer] or "/decision-tree/" in slot
+    }
 
 
 def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):
@@ -74,11 +78,10 @@ def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):
 
 def test_it_is_extended_without_training_anything_again(released, then):
     slots = store.read_study(released.folder).manifest.pieces
-    of_the_tree = sum("/decision-tree/" in slot for slot in slots)
     study, progress = train()
-    assert progress.reused >= len(slots) - of_the_tree - 1  # the rows are no task
+    assert progress.reused >= len(slots.keys() - renewed(study)) - 1  # the rows are no task
     # One more is a working radius, should a regime have collapsed.
-    assert progress.computed - of_the_tree - of_newer_kinds(study) in (0, 1)
+    assert progress.computed - len(renewed(study)) in (0, 1)
     shown = then("show")
     tree_then = shown["regimes"].pop("decision-tree")
     assert_holds(study.describe(), shown)
@@ -98,10 +101,9 @@ def test_it_is_extended_without_training_anything_again(released, then):
 def test_results_of_a_model_that_had_to_be_trained_again_are_not_taken_over(released):
     stored = store.read_study(released.folder)
     store.piece_path(stored.folder, stored.manifest.pieces["model/certified/0"]).write_text("cut")
-    results = [slot for slot in stored.manifest.pieces if slot.endswith("/certified/0")]
-    results += [slot for slot in stored.manifest.pieces if "/decision-tree/" in slot]
+    results = {slot for slot in stored.manifest.pieces if slot.endswith("/certified/0")}
     study, progress = train()
-    assert progress.computed - len(results) - of_newer_kinds(study) in (0, 1)
+    assert progress.computed - len(results | renewed(study)) in (0, 1)
 
 
 def test_a_model_that_is_stored_by_name_is_fitted_once(released, monkeypatch):
