@@ -213,7 +213,7 @@ class Panels:
             head + foot + self.rows * (row_height + gap) - gap,
             grid=grid | {"xgap": self.gap, "ygap": gap / (row_height + gap)},
             annotations=notes,
-            margin={"l": 8, "r": 12, "t": head, "b": 8},
+            margin={"l": 8, "r": 18, "t": head, "b": 8},
             **{"showlegend": head > 30, **layout},
         )
 

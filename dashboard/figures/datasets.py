@@ -10,6 +10,7 @@ from core.studies.live.tally import Tally
 from core.studies.results.facts import DatasetFacts
 from dashboard import words
 from dashboard.figures.base import (
+    NARROW,
     TIGHT,
     Chart,
     axis,
@@ -32,7 +33,11 @@ def classes_chart(facts: DatasetFacts) -> Chart:
         f"{total:,}  ({' / '.join(f'{n[i]:,}' for n in counts.values())})"
         for i, total in enumerate(totals)
     ]
-    drawn = _class_bars(schema, list(totals), told, "Flows (training / validation / test)")
+    unit = "Flows (training / validation / test)"
+    if NARROW.get():
+        told = [f"{total:,}" for total in totals]
+        unit = "Flows"
+    drawn = _class_bars(schema, list(totals), told, unit)
     caption = (
         f"{schema.benign} is the benign class. {words.count(overlap, 'test flow')} also "
         f"{'occurs' if overlap == 1 else 'occur'} in training."

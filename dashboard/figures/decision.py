@@ -8,13 +8,14 @@ from core.data.shaping.wording import what_it_may_do
 from core.metrics import Estimate
 from core.models.regimes import BASELINE
 from core.studies.results.decision import Candidate, Decision, monotone_ways
-from core.studies.results.scores import clean_scores
+from core.studies.results.scores import clean_scores, unfinished
 from core.studies.store import Study
 from dashboard import words
 from dashboard.figures.base import Chart
 from dashboard.figures.overview import Measure, by_regime
 
 _RIVALS = ("boosted", BASELINE)  # what a team would run otherwise
+_HOLDS = 0.5  # of the attacks that it catches unchanged
 _CLEAN = ("macro_f1", "accuracy", "evasion_rate", "false_alarm_rate")
 
 
@@ -33,8 +34,13 @@ def advice(decision: Decision, flows_a_day: int | None = None) -> str:
         proof = (
             f"the proofs for its {len(best.clean)} seeds average {words.percent(best.guarantee)}"
         )
+    opening = f"Deploy {words.title(best.regime)}."
+    if any(name not in decision.study.regimes for name in unfinished(decision.study)):
+        opening = f"Of the detectors that are ready so far, {words.title(best.regime)} does best."
+    elif best.attacked.mean() < _HOLDS * best.clean.mean():
+        opening = f"No detector holds against this sender; {words.title(best.regime)} does best."
     text = (
-        f"Deploy {words.title(best.regime)}. It catches {words.percent(best.attacked.mean())} of "
+        f"{opening} It catches {words.percent(best.attacked.mean())} of "
         f"attacks when the sender tries to slip past it ({proof}), with false alarms on {alarms}."
     )
     others = {each.regime: each for each in decision.candidates if each is not best}

@@ -1,5 +1,7 @@
 """Charts of what each kind of attacker can do."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ from dashboard import words
 from dashboard.figures.base import (
     GREY,
     HARMFUL,
+    NARROW,
     ORANGE,
     TIGHT,
     Chart,
@@ -62,11 +65,14 @@ def impossible_chart(title: str, overall: float, reasons: dict[str, float]) -> C
         [*map(words.percent, ordered.values())],
         [GREY, *[ORANGE] * len(reasons)],
     )
-    names = named_axis(list(ordered), down=True) | {"ticktext": [*map(plain, ordered)]}
+    narrow = NARROW.get()
+    lines = [textwrap.wrap(why, 24) if narrow else [why] for why in ordered]
+    names = named_axis(list(ordered), down=True)
+    names["ticktext"] = ["<br>".join(map(plain, each)) for each in lines]
     drawn = figure(
         traces,
-        80 + 26 * len(ordered),
-        xaxis=rate_axis("Share of attacked flows", 1.12),
+        80 + (10 + 16 * max(map(len, lines))) * len(ordered),
+        xaxis=rate_axis("Share of attacked flows", 1.45 if narrow else 1.12, tickvals=[0, 0.5, 1]),
         yaxis=names,
         margin=TIGHT,
     )

@@ -16,16 +16,19 @@ def ranks(study: Study, label: int | None = None) -> str:
     if not top:
         return "Shuffling any one feature leaves the baseline's loss as it is."
     text = f"The baseline leans most on {listed(top[:_NAMED])}{_for_class(study, label)}"
-    shared = [
-        len(set(leading_features(study, regime, len(top), label)) & set(top))
+    shared = {
+        regime: len(set(leading_features(study, regime, len(top), label)) & set(top))
         for regime in study.regimes
         if regime != BASELINE
-    ]
+    }
     if not shared:
         return f"{text}."
+    furthest = min(shared, key=shared.__getitem__)
+    if shared[furthest] == len(top):
+        return f"{text}; every other detector shares all of its top {len(top)} features."
     return (
-        f"{text}; every other detector shares at least {min(shared)} of its top {len(top)} "
-        "features."
+        f"{text}; {title(furthest)} differs most, and shares {shared[furthest] or 'none'} of its "
+        f"top {len(top)} features."
     )
 
 

@@ -80,6 +80,7 @@ def _plot(chart: Chart, key: str, pickable: bool) -> list:
     if NARROW.get() and (width := least_width(chart.figure)) > _PHONE_CARD:
         # It scrolls sideways. Streamlit has no setting that lets a chart outgrow its container.
         name = f"wide-{uuid.uuid5(uuid.NAMESPACE_OID, key).hex}"
+        st.caption("Swipe sideways for the rest.")
         place = st.container(key=name)
         st.html(
             f"<style>.st-key-{name} {{ overflow-x: auto }} "

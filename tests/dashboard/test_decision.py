@@ -1,5 +1,7 @@
 """What to deploy, on made-up studies whose right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.data.shaping.levers import ATTACKERS
@@ -79,3 +81,10 @@ def test_a_study_from_before_the_real_attacker_keeps_its_overview():
     study = made_up_study({"baseline": [WORKS]})
     assert not has_decision(study)
     assert visit("overview", study).title[0].value == "Which detector should I use, and why?"
+
+
+def test_it_does_not_say_deploy_of_a_detector_that_falls_or_of_a_study_in_training():
+    study = study_of(baseline=(198, 60, 0))
+    assert advice(decide(study)).startswith("No detector holds against this sender; Baseline does")
+    waiting = replace(study, manifest=replace(study.manifest, regimes=("baseline", "monotone")))
+    assert advice(decide(waiting)).startswith("Of the detectors that are ready so far, Baseline")

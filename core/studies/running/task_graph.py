@@ -143,7 +143,7 @@ class TaskGraph:
             arguments["relabel"] = regime.relabels
         if regime.objective:
             arguments["robust"] = self._robust(name)
-        weight = 15 if regime.objective else 3 + 3 * len(regime.adds)
+        weight = 20 if regime.objective else 3 + 3 * len(regime.adds)
         return Task(kinds.MODEL, (name, seed), models.train_model, arguments, label, weight)
 
     def working_radius(self, name: str, seed: int, training: Training) -> Task:
@@ -228,7 +228,7 @@ class TaskGraph:
 
         importance = explanations.explain_importance
         yield task(kinds.CLEAN, score_clean, 0.3, **tested)
-        yield task(kinds.CURVE, score_curve, 20, **compared, **radius, threat=attacker.threat)
+        yield task(kinds.CURVE, score_curve, 12, **compared, **radius, threat=attacker.threat)
         yield task(kinds.TRANSFER, score_recipe_attacks, 2, **compared, attacker=attacker)
         yield task(kinds.IMPORTANCE, importance, 2, **explained)
         if has_gradients:
@@ -237,7 +237,7 @@ class TaskGraph:
         if self.dataset.schema.shapeable:
             yield task(kinds.SHAPING_GRID, score_shaping, 2, **tested)
         if has_levers(self.dataset.schema):
-            yield task(kinds.REAL_ATTACKER, score_real_attacker, 8, **tested)
+            yield task(kinds.REAL_ATTACKER, score_real_attacker, 4, **tested)
         if seed == 0:
             yield task(kinds.SHAP, explanations.explain_shapley, 2, **explained)
         if seed == 0 and has_gradients:
