@@ -6,7 +6,7 @@ it is not proven there.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,10 +26,19 @@ from core.records import Array
 
 _INDEPENDENT_ROWS = 500  # are attacked before a prover that searches, to check it by
 _SCREENING = (AttackSettings("pgd"), AttackSettings("fgsm"), AttackSettings("pgd", goal="benign"))
-_FIRST_BATCH = 256  # survivors that get every attack
-_WORTH_MORE = 0.004  # if a larger share of a batch falls, the next is twice as large
-_NEAR_MISSES = 64
 OnStep = Callable[[str, float], object]  # what the audit does next, and the share that is done
+
+
+@dataclass(frozen=True)
+class Depth:
+    """How far the audit goes with the rows that survive PGD from their neighbours."""
+
+    batch: int  # so many get every attack; while more than one in so many falls, twice as many
+    near_misses: int  # so many of those that came nearest are attacked for longer
+
+
+STORED = Depth(batch=256, near_misses=0)
+FULL = Depth(batch=1024, near_misses=64)
 
 
 def run_audit(
@@ -41,13 +50,13 @@ def run_audit(
     other_epsilons: Sequence[float] = (),
     surrogate: Detector | None = None,
     single_attacks: Sequence[str] = (),
-    near_misses: bool = False,
+    depth: Depth = STORED,
     on_step: OnStep = lambda *_: None,
 ) -> Ledger:
     """What the attacks and proofs that `model` allows find of each row, at each radius.
 
     Attacks are also transferred from `surrogate`. The counts under each of `single_attacks` alone
-    are kept. With `near_misses`, the rows that came nearest to falling are attacked for longer.
+    are kept.
 
     Raises `UnsoundProofError` if a prover proves a row that an attack broke.
     """
@@ -80,7 +89,7 @@ def run_audit(
             _screen(ledger, maker, own, every)
     for number, goal in enumerate(GOALS):
         on_step(f"Attacking the survivors: {GOALS[goal].lower()}", 0.4 + 0.3 * number)
-        _attack_survivors(ledger, goal, level, near_misses)
+        _attack_survivors(ledger, goal, level, depth)
     on_step("Checking the proofs", 0.97)
     check_provers(ledger)
     return ledger
@@ -128,7 +137,7 @@ def _descend(
         index = index[falls[index] <= level]
 
 
-def _attack_survivors(ledger: Ledger, goal: str, level: int, near_misses: bool) -> None:
+def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> None:
     every = np.arange(len(ledger.rows))
     falls = ledger.falls[goal]
     thorough = partial(attack_alone, ledger, goal, effort=THOROUGH)
@@ -137,16 +146,18 @@ def _attack_survivors(ledger: Ledger, goal: str, level: int, near_misses: bool) 
         thorough(every, np.full(len(every), level))
         others = np.flatnonzero(falls != level + 1)
         _descend(ledger, goal, others, partial(attack_alone, ledger, goal, effort=QUICK))
-        _in_batches(ledger, goal, np.flatnonzero(falls != level + 1), lambda: None)
+        _in_batches(ledger, goal, np.flatnonzero(falls != level + 1), depth.batch, lambda: None)
         return
     neighbours = NeighbourAttack(ledger, goal, source)
     neighbours.run()
     spread = partial(neighbours.run, patience=1)
     for survivors in (falls == level + 1, falls != level + 1):
-        _in_batches(ledger, goal, np.flatnonzero(survivors), spread, neighbours.margin_left())
-    if near_misses:
+        _in_batches(
+            ledger, goal, np.flatnonzero(survivors), depth.batch, spread, neighbours.margin_left()
+        )
+    if depth.near_misses:
         index = np.flatnonzero(ledger.is_open(goal, slice(None), level))
-        nearest = index[np.argsort(neighbours.margin_left()[index])[:_NEAR_MISSES]]
+        nearest = index[np.argsort(neighbours.margin_left()[index])[: depth.near_misses]]
         attack_alone(ledger, goal, nearest, np.full(len(nearest), level), LONG)
         if (falls[nearest] <= level).any():
             spread()
@@ -156,6 +167,7 @@ def _in_batches(
     ledger: Ledger,
     goal: str,
     index: Array,
+    first: int,
     after_a_fall: Callable[[], None],
     margin_left: Array | None = None,
 ) -> None:
@@ -168,7 +180,7 @@ def _in_batches(
     if margin_left is not None:
         turn *= 0.1 + margin_left[index].clip(0, 1)
     waiting = index[np.argsort(turn)]
-    size = _FIRST_BATCH
+    size = first
     while len(waiting := waiting[ledger.is_open(goal, waiting, falls[waiting] - 1)]):
         batch, waiting = np.split(waiting, [size])
         before = falls[batch]
@@ -176,6 +188,6 @@ def _in_batches(
         fell = np.mean(falls[batch] < before)
         if fell:
             after_a_fall()
-        if fell <= _WORTH_MORE:
+        if fell <= 1 / first:
             return
         size *= 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.attacks.threats import SHAPING
-from core.audit.cascade import OnStep, run_audit
+from core.audit.cascade import FULL, OnStep, run_audit
 from core.audit.real_attacker import audit_levers
 from core.audit.warnings import diagnose
 from core.compiled import load_tensorflow
@@ -100,7 +100,7 @@ def audit(
     else:
         surrogate = lab.surrogate(regime)
         band = run_audit(
-            model, threat, rows, epsilon, surrogate=surrogate, near_misses=True, on_step=on_step
+            model, threat, rows, epsilon, surrogate=surrogate, depth=FULL, on_step=on_step
         ).band()
         warnings += diagnose(model, threat, rows, epsilon, surrogate)
     warnings += collapse_warnings(study, regime, lab.seed)
