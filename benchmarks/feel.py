@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
@@ -70,6 +71,8 @@ def every_regime(folder: Path) -> None:
                 copy = pieces[slot.replace("/pgd/", f"/{regime}/")] = fingerprint([key, regime])
                 name, *parts = slot.split("/")
                 save(study.read(KINDS[name], *parts), store.piece_path(folder, copy))
+    for kind, seed in product(("deepfool", "noise"), range(5)):
+        pieces[kinds.ADDED_SUMMARY.slot(kind, seed)] = pieces[kinds.ADDED_SUMMARY.slot("pgd", seed)]
     finished = dict.fromkeys(REGIMES.keys() - {"shaped"}, 5)
     regimes = tuple(name for name in REGIMES if name in finished)
     manifest = replace(study.manifest, regimes=regimes, pieces=pieces, finished=finished)
@@ -98,6 +101,7 @@ def main() -> None:
 
             def note(what: str, act: Callable[[], object]) -> None:
                 found.setdefault(what, []).append(waited(page, act))
+                assert not page.get_by_test_id("stAlertContentError").all_inner_texts(), what
 
             for visit in range(4):
                 for name in PAGES:
@@ -111,8 +115,11 @@ def main() -> None:
                     )
             link("Attack lab")()
             page.wait_for_timeout(8000)
-            for _ in range(5):
-                note("click to attack result", page.get_by_role("button", name="Run attack").click)
+            note("click to attack result", page.get_by_role("button", name="Run attack").click)
+            for _ in range(4):  # each is another attack, since a repeated one is not computed
+                note(
+                    "click to attack result", lambda: page.get_by_role("slider").press("ArrowLeft")
+                )
             link("Flow inspector")()
             page.wait_for_timeout(12_000)
             for name in ("What if", "Nearest change", "Why") * 3:

@@ -3,19 +3,15 @@
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import script_runner
 
 from core.errors import HardsightError, describe
-from dashboard import sharing
+from dashboard import memory, sharing
 from dashboard.navigation import GROUPS, HOME, OWNER_ONLY, PAGES
 from dashboard.widgets import history, screen, view
 from dashboard.widgets.page import link, md, page_file
 from dashboard.widgets.selection import sidebar
 
-# Once Keras is loaded, Streamlit clears its session for every run, and has no setting against it.
-# That empties TensorFlow's caches and collects all garbage, which stops every visitor for 0.3 s.
-script_runner._clean_problem_modules = lambda: None
-
+memory.collect_seldom()
 # Our own files: the browser would fetch one of Streamlit's named icons from the internet.
 icon, logo = (str(Path(__file__).with_name(name)) for name in ("icon.svg", "logo.svg"))
 st.set_page_config("Hardsight", icon, "wide")
