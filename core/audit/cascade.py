@@ -26,6 +26,7 @@ from core.records import Array
 
 _INDEPENDENT_ROWS = 500  # are attacked before a prover that searches, to check it by
 _SCREENING = (AttackSettings("pgd"), AttackSettings("fgsm"), AttackSettings("pgd", goal="benign"))
+_LARGEST_BATCH = 4096  # rows; each is copied once for every class
 OnStep = Callable[[str, float], object]  # what the audit does next, and the share that is done
 
 
@@ -51,7 +52,8 @@ def run_audit(
     surrogate: Detector | None = None,
     single_attacks: Sequence[str] = (),
     depth: Depth = STORED,
-    on_step: OnStep = lambda *_: None,
+    on_step: _LARGEST_BATCH = 4096  # rows; each is copied once for every class
+OnStep = lambda *_: None,
 ) -> Ledger:
     """What the attacks and proofs that `model` allows find of each row, at each radius.
 
@@ -190,4 +192,4 @@ def _in_batches(
             after_a_fall()
         if fell <= 1 / first:
             return
-        size *= 2
+        size = min(2 * size, _LARGEST_BATCH)
