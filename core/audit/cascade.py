@@ -52,8 +52,7 @@ def run_audit(
     surrogate: Detector | None = None,
     single_attacks: Sequence[str] = (),
     depth: Depth = STORED,
-    on_step: _LARGEST_BATCH = 4096  # rows; each is copied once for every class
-OnStep = lambda *_: None,
+    on_step: OnStep = lambda *_: None,
 ) -> Ledger:
     """What the attacks and proofs that `model` allows find of each row, at each radius.
 
