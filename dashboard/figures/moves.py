@@ -96,7 +96,7 @@ def _chart(title: str, caption: str, found: MovesResult, moves: Sequence[MoveRes
     names["ticktext"] = ["<br>".join(map(plain, lines)) for lines in wrapped]
     heads = named_axis(classes, side="top", tickfont={"size": 11})
     heads["ticktext"] = [
-        "<br>".join(map(plain, textwrap.wrap(c, 12, max_lines=3))) for c in classes
+        "<br>".join(map(plain, textwrap.wrap(c, 14, max_lines=3))) for c in classes
     ]
     height = max(34, 6 + 16 * max(map(len, wrapped)))
     drawn = figure(
