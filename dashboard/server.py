@@ -7,7 +7,7 @@ import sys
 import threading
 import tomllib
 import webbrowser
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from core.errors import HardsightError
+from core.records import flattened
 from core.studies.store import open_study
 from dashboard import sharing
 
@@ -122,12 +123,4 @@ def settings() -> dict[str, Any]:
     """Our config.toml, from the package or the checkout, by dotted option name."""
     folder = HERE if (HERE / ".streamlit").is_dir() else HERE.parent
     text = (folder / ".streamlit" / "config.toml").read_text(encoding="utf-8")
-    return dict(_flattened(tomllib.loads(text)))
-
-
-def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+    return dict(flattened(tomllib.loads(text)))

@@ -139,12 +139,10 @@ def _descend(
 
 
 def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> None:
-    every = np.arange(len(ledger.rows))
     falls = ledger.falls[goal]
-    thorough = partial(attack_alone, ledger, goal, effort=THOROUGH)
     source = gradient_source(ledger.model)
     if source is None:
-        thorough(every, np.full(len(every), level))
+        attack_alone(ledger, goal, np.arange(len(falls)), np.full(len(falls), level), THOROUGH)
         others = np.flatnonzero(falls != level + 1)
         _descend(ledger, goal, others, partial(attack_alone, ledger, goal, effort=QUICK))
         _in_batches(ledger, goal, np.flatnonzero(falls != level + 1), depth.batch, lambda: None)

@@ -13,6 +13,7 @@ from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
 _CHECKED = 600  # of the rows that fell, for a prover that is given a sample
+_BISECTED = 2  # so many of the cheapest bounds are bisected; a costlier one only tightens them
 _BATCH = 256  # rows
 _PILOT = 200  # rows
 
@@ -38,7 +39,7 @@ def prove(ledger: Ledger) -> None:
     ledger.proof_sample[stratified_sample(ledger.rows.y, max(size, 100))] = True
     spare: dict[str, Array] = {}
     for place, (prover, given) in enumerate(_provers_and_rows(ledger)):
-        if place < 2 or prover.searches:
+        if place < _BISECTED or prover.searches:
             spare = _bisect(ledger, prover, given)
             continue
         for goal in GOALS:

@@ -10,19 +10,10 @@ from core.studies.live.flow import flow_number
 from core.studies.live.outcome import AttackOutcome
 from core.studies.live.stored_attack import StoredAttack, StoredShaping
 from dashboard import words
-from dashboard.figures.base import (
-    GREY,
-    ORANGE,
-    Chart,
-    axis,
-    bars,
-    figure,
-    grouped_bars,
-    named_axis,
-    written_as,
-)
+from dashboard.figures.base import GREY, ORANGE, Chart, axis, bars, figure, grouped_bars, named_axis
 from dashboard.figures.explanations import feature_bars
 from dashboard.figures.performance import VIEWS, confusion_chart
+from dashboard.figures.tables import written_as
 
 Attacked = AttackOutcome | StoredAttack
 _EXAMPLES = 12

@@ -24,10 +24,9 @@ from dashboard.figures.base import (
     colour_of,
     figure,
     named_axis,
-    with_margins,
-    written_as,
 )
 from dashboard.figures.overview import Measure, by_regime
+from dashboard.figures.tables import with_margins, written_as
 
 
 def rank_chart(

@@ -13,17 +13,8 @@ from core.records import Array
 from core.studies.results.ranking import Ranking
 from core.studies.store import Study
 from dashboard import words
-from dashboard.figures.base import (
-    NARROW,
-    Chart,
-    Panels,
-    axis,
-    bars,
-    colour_of,
-    named_axis,
-    readable,
-    with_margins,
-)
+from dashboard.figures.base import NARROW, Chart, Panels, axis, bars, colour_of, named_axis
+from dashboard.figures.tables import readable, with_margins
 
 POINTS = "points"  # the `spec` of a difference of rates
 _CLEAN = ("accuracy", "weighted_f1", "macro_f1", "false_alarm_rate")

@@ -27,7 +27,8 @@ from core.studies.papers.claims import (
 )
 from core.studies.papers.comparison import Comparison
 from dashboard import words
-from dashboard.figures.base import Chart, with_margins
+from dashboard.figures.base import Chart
+from dashboard.figures.tables import with_margins
 
 KEY = "Each cell reads: the paper's figure / ours. ✓ agrees, ✗ differs, no mark: not comparable."
 _MARKS = {

@@ -31,10 +31,8 @@ from dashboard.figures.base import (
     line,
     named_axis,
     rate_axis,
-    readable,
-    with_margins,
-    written_as,
 )
+from dashboard.figures.tables import readable, with_margins, written_as
 
 VIEWS = ("Shares", "Counts", "Difference from the baseline")
 _VOLUME = "Alerts per million flows"

@@ -32,10 +32,9 @@ from dashboard.figures.base import (
     line,
     named_axis,
     rate_axis,
-    with_margins,
-    written_as,
 )
 from dashboard.figures.overview import Measure, by_regime
+from dashboard.figures.tables import with_margins, written_as
 
 BANDS = {"accuracy": "Accuracy", "evasion": "Evasion"}
 

@@ -35,10 +35,8 @@ from dashboard.figures.base import (
     legend_entry,
     line,
     named_axis,
-    readable,
-    with_margins,
-    written_as,
 )
+from dashboard.figures.tables import readable, with_margins, written_as
 
 _LINES = 150
 _FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}

@@ -28,8 +28,8 @@ from dashboard.figures.base import (
     line,
     named_axis,
     rate_axis,
-    with_margins,
 )
+from dashboard.figures.tables import with_margins
 
 CLEAN = {
     "accuracy": "Accuracy",

@@ -15,7 +15,8 @@ from core.studies.store import open_study
 from dashboard import words
 from dashboard.downloads import Source, file_stem
 from dashboard.figures import datasets, overview, performance
-from dashboard.figures.base import Chart, with_margins
+from dashboard.figures.base import Chart
+from dashboard.figures.tables import with_margins
 from dashboard.latex import to_latex
 from tests.browsing import CHART, settle
 from tests.conftest import missing

@@ -1,7 +1,6 @@
 """What a study that is still in training can already show."""
 
 from dataclasses import replace
-from itertools import takewhile
 
 from core.studies.pieces import kinds
 from core.studies.store import Study
@@ -10,12 +9,10 @@ from core.studies.store import Study
 def with_clean_scores(study: Study) -> Study:
     """The study as if each seed that has its clean scores were finished. Read only those."""
     manifest = study.manifest
-    scored = {
-        name: len(list(takewhile(study.manifest.pieces.__contains__, _slots(name, manifest.seeds))))
-        for name in manifest.regimes
-    }
-    return replace(study, manifest=replace(manifest, finished=scored))
 
+    def scored_seeds(regime: str) -> int:
+        lacking = (n for n in range(manifest.seeds) if not study.lists(kinds.CLEAN, regime, n))
+        return next(lacking, manifest.seeds)
 
-def _slots(regime: str, seeds: int) -> list[str]:
-    return [kinds.CLEAN.slot(regime, seed) for seed in range(seeds)]
+    finished = {regime: scored_seeds(regime) for regime in manifest.regimes}
+    return replace(study, manifest=replace(manifest, finished=finished))

@@ -1,13 +1,12 @@
 """Two studies of one dataset side by side: how they differ, and which figures compare."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from core.metrics import Estimate
-from core.records import Array
+from core.records import Array, flattened
 from core.studies.results.collapse import collapses
 from core.studies.results.decision import decide, has_decision
 from core.studies.results.scores import clean_scores, curve_scores, proven, radii
@@ -226,7 +225,7 @@ def _encoding(study: Study) -> tuple[object, ...]:
 
 def _settings(study: Study) -> dict[str, str]:
     manifest = study.manifest
-    fields = dict(_flattened(asdict(study.recipe)))
+    fields = dict(flattened(asdict(study.recipe)))
     if study.recipe.tune:
         fields |= {f"training.{name}": "tuned" for name in _TUNED}
     named = {path: name for path, name in _SETTINGS.items() if path in fields}
@@ -243,14 +242,6 @@ def _settings(study: Study) -> dict[str, str]:
         **{name: _in_words(fields[path]) for path, name in named.items()},
         "Seeds": str(max(study.regimes.values())),
     }
-
-
-def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def _in_words(value: object) -> str:
