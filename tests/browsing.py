@@ -5,13 +5,35 @@ from playwright.sync_api import expect
 expect.set_options(timeout=60_000)
 CHART = ".js-plotly-plot"
 MENU = ".st-key-menu"
+# A page counts as not running until the server says otherwise, which a busy server is slow to do.
+_NOTE_MESSAGES = """
+    const send = WebSocket.prototype.send;
+    WebSocket.prototype.send = function (message) {
+        window.awaitsServer = true;
+        this.addEventListener("message", () => (window.awaitsServer = false), {once: true});
+        return send.call(this, message);
+    };
+"""
+_IS_AT_REST = """() => {
+    const state = document.querySelector("[data-testid=stApp]")?.dataset.testScriptState;
+    if (window.awaitsServer || state !== "notRunning") window.restsSince = performance.now();
+    return performance.now() - window.restsSince > 250;
+}"""
+
+
+def new_window(browser):
+    """A context in whose tabs `settle` knows whether the server still owes an answer."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context.set_default_timeout(60_000)
+    context.add_init_script(_NOTE_MESSAGES)
+    return context
 
 
 def settle(page):
     """Wait until the script has run and its elements are drawn."""
-    page.wait_for_timeout(300)
     expect(page.locator(MENU).get_by_role("link").first).to_be_attached()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    page.evaluate("window.restsSince = performance.now()")
+    page.wait_for_function(_IS_AT_REST, polling=25)
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     assert not page.get_by_test_id("stException").count()
 

@@ -14,7 +14,17 @@ from core.studies.request import Request
 from core.studies.running.jobs import list_jobs
 from core.studies.store import study_lock
 from tests import tiny
-from tests.browsing import CHART, choose, click, close_popover, go, pick_point, pick_row, settle
+from tests.browsing import (
+    CHART,
+    choose,
+    click,
+    close_popover,
+    go,
+    new_window,
+    pick_point,
+    pick_row,
+    settle,
+)
 from tests.made_up import sensor_table
 from tests.running import dashboard, hardsight, wait_for
 
@@ -24,15 +34,14 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def page(browser):
     """A tab that fails its test if it asks anything of another host, or shows an exception."""
-    tab, foreign = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    tab.set_default_timeout(60_000)
+    tab, foreign = new_window(browser).new_page(), []
     tab.route(
         re.compile(r"^https?://(?!127\.0\.0\.1:)"),
         lambda route: (foreign.append(route.request.url), route.abort()),
     )
     yield tab
     assert not foreign and not tab.get_by_test_id("stException").count()
-    tab.close()
+    tab.context.close()
 
 
 def answer(page):
@@ -133,6 +142,7 @@ def test_an_example_of_the_attack_lab_opens_as_it_was_attacked(page):
         click(page, "Run attack")
         pick_row(page, 0)
         expect(answer(page)).to_contain_text(re.compile("PGD-trained scores it.*As edited"))
+        settle(page)  # the answer gains its reason when the explanations are drawn
         attacked = answer(page).inner_text()
         page.reload()
         expect(answer(page)).to_have_text(attacked)
@@ -294,12 +304,12 @@ def test_a_shared_dashboard_has_no_way_to_more(page, browser, trained):
         page.goto(f"{url}/attack_lab")
         click(page, "Run attack")
         expect(page.get_by_text("Example flows", exact=True)).to_be_visible()
-        other = browser.new_page()
+        other = new_window(browser).new_page()
         other.goto(f"{url}/attack_lab")
         expect(other.get_by_role("button", name="Run attack")).to_be_visible()
         settle(other)
         assert not other.get_by_text("Example flows", exact=True).count()
-        other.close()
+        other.context.close()
         upload = page.request.put(f"{url}/_stcore/upload_file/session/file", data=b"x")
         assert (upload.status, upload.text()) == (403, "Refused.")
 

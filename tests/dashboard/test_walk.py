@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.navigation import PAGES
-from tests.browsing import CHART, MENU, click, close_popover, pick_row, settle
+from tests.browsing import CHART, MENU, click, close_popover, new_window, pick_row, settle
 from tests.running import dashboard
 
 SEED = int(os.environ.get("WALK_SEED", 0))
@@ -136,8 +136,7 @@ def test_a_fresh_tab_shows_the_same_after_every_step(browser, real):
     real("nsl-kdd")
     dice = random.Random(SEED)
     tried = Counter()
-    context = browser.new_context(viewport={"width": 1366, "height": 768})
-    context.set_default_timeout(60_000)
+    context = new_window(browser)
     with dashboard() as (url, _):
         page = context.new_page()
         page.goto(f"{url}/?dataset=demo")
