@@ -56,6 +56,11 @@ class Alarm:
         return float(np.log(threshold) - np.log1p(-threshold))
 
     @property
+    def sure_log_odds(self) -> float:
+        """Log odds above these raise the alarm however they are rounded."""
+        return self.log_odds + self.rounding
+
+    @property
     def rounding(self) -> float:
         """How far rounding can move the log odds of a probability near the threshold."""
         return 1e-15 / max(1 - self.threshold, 1e-18)
@@ -69,7 +74,8 @@ class Proof:
     proven: Array
     # Shape (rows, box columns): a point of the box with another verdict; NaN where none was found.
     counterexamples: Array | None = None
-    # From a prover by bounds, as `proven`: by how much each holds, or below 0 falls short.
+    # From a prover by bounds, as `proven`: by how much each holds, or below 0 falls short. With
+    # an alarm, it is in the log odds of an attack.
     spare: Array | None = None
 
 
@@ -125,7 +131,11 @@ def expected(model: Detector, y: Array) -> Array:
 
 def verdicts(model: Detector, rows: Inputs, y: Array) -> Array:
     """Predicted class of each row. If the detector only alerts, an alert on an attack is right."""
-    predicted = model.scores(rows).argmax(1)
+    return verdicts_from(model, model.scores(rows), y)
+
+
+def verdicts_from(model: Detector, scores: Array, y: Array) -> Array:
+    predicted = scores.argmax(1)
     return np.where(predicted == expected(model, y), y, predicted)
 
 

@@ -9,7 +9,7 @@ from core.attacks.threats import Threat
 from core.blocks import map_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity
-from core.detector import Detector, verdicts
+from core.detector import Detector, verdicts_from
 from core.records import Array
 
 BLURRED_CATEGORY = "A category is a blend of several"
@@ -21,6 +21,7 @@ class Verdict:
 
     source: Rows
     rows: Inputs  # the source row where the change was not allowed
+    scores: Array
     predicted: Array
     allowed: Array
 
@@ -53,11 +54,11 @@ def judge(
             settled.raw[refused] = region.source.raw[refused]
         rows = region.inputs(settled)
         x[part] = rows.x
-        return verdicts(detector, rows, region.source.y), settled.allowed, rows
+        return detector.scores(rows), settled.allowed, rows
 
-    predicted, allowed, blocks = zip(*map_blocks(block, len(source)), strict=True)
+    scores, allowed, blocks = zip(*map_blocks(block, len(source)), strict=True)
     rows = LazyInputs(x, lambda: np.concatenate([each.raw for each in blocks]))
-    return Verdict(source, rows, np.concatenate(predicted), np.concatenate(allowed))
+    return _verdict(detector, source, rows, np.concatenate(scores), np.concatenate(allowed))
 
 
 def judge_flows(detector: Detector, region: ShapedRegion, raw: Array) -> Verdict:
@@ -65,7 +66,13 @@ def judge_flows(detector: Detector, region: ShapedRegion, raw: Array) -> Verdict
     source = region.source
     allowed = region.allows(raw)
     rows = region.threat.encoder.inputs(np.where(allowed[:, None], raw, source.raw))
-    return Verdict(source, rows, verdicts(detector, rows, source.y), allowed)
+    return _verdict(detector, source, rows, detector.scores(rows), allowed)
+
+
+def _verdict(
+    detector: Detector, source: Rows, rows: Inputs, scores: Array, allowed: Array
+) -> Verdict:
+    return Verdict(source, rows, scores, verdicts_from(detector, scores, source.y), allowed)
 
 
 def impossible(encoder: Encoder, verdict: Verdict) -> dict[str, Array]:

@@ -110,12 +110,12 @@ class LeverSearch:
             return Shaped(verdict, shaper.dials, settings, shaper.neutral)
 
         blocks = map_blocks(block, len(source), _BLOCK)
-        raw, x, predicted, allowed = (
+        raw, x, scores, predicted, allowed = (
             np.concatenate([getattr(each.verdict, name) for each in blocks])
-            for name in ("raw", "x", "predicted", "allowed")
+            for name in ("raw", "x", "scores", "predicted", "allowed")
         )
         return Shaped(
-            Verdict(source, LazyInputs(x, lambda: raw), predicted, allowed),
+            Verdict(source, LazyInputs(x, lambda: raw), scores, predicted, allowed),
             blocks[0].dials,
             np.concatenate([each.settings for each in blocks]),
             np.concatenate([each.neutral for each in blocks]),

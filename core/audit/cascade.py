@@ -64,36 +64,53 @@ def run_audit(
     ledger = Ledger(model, threat, rows, [epsilon, *other_epsilons])
     level = int(np.searchsorted(ledger.radii, epsilon))
     makers = [each for each in (model, surrogate) if each and gradient_source(each)]
-    own = [
-        each for each in _SCREENING if each.goal == "benign" or each.attack not in single_attacks
-    ]
-    every = np.arange(len(rows))
-    searches = any(prover.searches for prover in provers_of(model))  # it is the quicker attack
-    first = stratified_sample(rows.y, _INDEPENDENT_ROWS) if searches else every
-
     on_step("Trying the quick attacks", 0.0)
-    for attack in single_attacks[:1]:
-        _sweep(ledger, attack, makers[0])
-    if searches and not makers:
-        _attack(ledger, AttackSettings("search"), model, first, np.full(len(first), level))
-    if makers and (searches or not single_attacks):
-        _screen(ledger, makers[0], _SCREENING, first)
+    _attack_before_proofs(ledger, makers, single_attacks, level)
     on_step("Proving", 0.15)
     prove(ledger)
     on_step("Trying the quick attacks", 0.3)
-    for attack in single_attacks[1:]:
-        _sweep(ledger, attack, makers[0])
-    for maker in makers:
-        if maker is not makers[0]:
-            _screen(ledger, maker, _SCREENING, every)
-        elif searches or single_attacks:
-            _screen(ledger, maker, own, every)
+    _attack_after_proofs(ledger, makers, single_attacks)
     for number, goal in enumerate(GOALS):
         on_step(f"Attacking the survivors: {GOALS[goal].lower()}", 0.4 + 0.3 * number)
         _attack_survivors(ledger, goal, level, depth)
     on_step("Checking the proofs", 0.97)
     check_provers(ledger)
     return ledger
+
+
+def _attack_before_proofs(
+    ledger: Ledger, makers: Sequence[Detector], single_attacks: Sequence[str], level: int
+) -> None:
+    """Break the easy rows, which then need no proof and check the prover."""
+    for attack in single_attacks[:1]:
+        _sweep(ledger, attack, makers[0])
+    if _prover_searches(ledger):  # it is then the quicker attack, so a sample is enough
+        sample = stratified_sample(ledger.rows.y, _INDEPENDENT_ROWS)
+        if makers:
+            _screen(ledger, makers[0], _SCREENING, sample)
+        else:
+            levels = np.full(len(sample), level)
+            _attack(ledger, AttackSettings("search"), ledger.model, sample, levels)
+    elif makers and not single_attacks:
+        _screen(ledger, makers[0], _SCREENING, np.arange(len(ledger.rows)))
+
+
+def _attack_after_proofs(
+    ledger: Ledger, makers: Sequence[Detector], single_attacks: Sequence[str]
+) -> None:
+    """The quick attacks that `_attack_before_proofs` has not run on every row."""
+    every = np.arange(len(ledger.rows))
+    for attack in single_attacks[1:]:
+        _sweep(ledger, attack, makers[0])
+    if makers and (single_attacks or _prover_searches(ledger)):
+        left = [a for a in _SCREENING if a.goal == "benign" or a.attack not in single_attacks]
+        _screen(ledger, makers[0], left, every)
+    for maker in makers[1:]:
+        _screen(ledger, maker, _SCREENING, every)
+
+
+def _prover_searches(ledger: Ledger) -> bool:
+    return any(prover.searches for prover in provers_of(ledger.model))
 
 
 def _sweep(ledger: Ledger, attack: str, maker: Detector) -> None:
@@ -145,48 +162,45 @@ def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> No
         attack_alone(ledger, goal, np.arange(len(falls)), np.full(len(falls), level), THOROUGH)
         others = np.flatnonzero(falls != level + 1)
         _descend(ledger, goal, others, partial(attack_alone, ledger, goal, effort=QUICK))
-        _in_batches(ledger, goal, np.flatnonzero(falls != level + 1), depth.batch, lambda: None)
+        _in_batches(ledger, goal, np.flatnonzero(falls != level + 1), depth.batch)
         return
     neighbours = NeighbourAttack(ledger, goal, source)
     neighbours.run()
-    spread = partial(neighbours.run, patience=1)
     for survivors in (falls == level + 1, falls != level + 1):
-        _in_batches(
-            ledger, goal, np.flatnonzero(survivors), depth.batch, spread, neighbours.margin_left()
-        )
+        _in_batches(ledger, goal, np.flatnonzero(survivors), depth.batch, neighbours)
     if depth.near_misses:
         index = np.flatnonzero(ledger.is_open(goal, slice(None), level))
         nearest = index[np.argsort(neighbours.margin_left()[index])[: depth.near_misses]]
         attack_alone(ledger, goal, nearest, np.full(len(nearest), level), LONG)
-        if (falls[nearest] <= level).any():
-            spread()
+        neighbours.spread(nearest[falls[nearest] <= level])
 
 
 def _in_batches(
-    ledger: Ledger,
-    goal: str,
-    index: Array,
-    first: int,
-    after_a_fall: Callable[[], None],
-    margin_left: Array | None = None,
+    ledger: Ledger, goal: str, index: Array, first: int, neighbours: NeighbourAttack | None = None
 ) -> None:
-    """Give ever more of the rows `index` every attack, until that finds hardly anything new.
+    """Give `first` of the rows `index` every attack, and ever more of them those that broke any,
+    until that finds hardly anything new.
 
-    They come in a random order, in which those with little `margin_left` tend to be early.
+    They come in a random order, in which those that came near to falling tend to be early.
     """
     falls = ledger.falls[goal]
     turn = np.random.default_rng(0).random(len(index))
-    if margin_left is not None:
-        turn *= 0.1 + margin_left[index].clip(0, 1)
+    if neighbours:
+        turn *= 0.1 + neighbours.margin_left()[index].clip(0, 1)
     waiting = index[np.argsort(turn)]
     size = first
+    succeeded: set[str] = set()
+
+    def attack(only: set[str] | None, index: Array, level: Array) -> None:
+        succeeded.update(attack_alone(ledger, goal, index, level, THOROUGH, only))
+
     while len(waiting := waiting[ledger.is_open(goal, waiting, falls[waiting] - 1)]):
         batch, waiting = np.split(waiting, [size])
         before = falls[batch]
-        _descend(ledger, goal, batch, partial(attack_alone, ledger, goal, effort=THOROUGH))
-        fell = np.mean(falls[batch] < before)
-        if fell:
-            after_a_fall()
-        if fell <= 1 / first:
+        _descend(ledger, goal, batch, partial(attack, succeeded.copy() or None))
+        fallen = batch[falls[batch] < before]
+        if neighbours:
+            neighbours.spread(fallen)
+        if len(fallen) / len(batch) <= 1 / first:
             return
         size = min(2 * size, _LARGEST_BATCH)

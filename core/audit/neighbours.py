@@ -42,25 +42,41 @@ class NeighbourAttack:
         self.margin = np.full(len(rows), -np.inf)
         self.best = np.zeros_like(ledger.changes[goal])
 
-    def run(self, patience: int = _PATIENCE) -> None:
-        """Attack until each radius has had `patience` rounds that changed hardly anything."""
-        ledger = self.ledger
-        falls = ledger.falls[self.goal]
-        idle = np.zeros(len(ledger.radii), int)
-        while True:
-            level = falls - 1
-            is_new = level != self.level
-            again = (idle[level] < patience) & (self.margin_left() <= _NEAR)
-            index = np.flatnonzero(ledger.is_open(self.goal, slice(None), level) & (is_new | again))
-            if not len(index):
-                return
-            self._attack(index, level[index])
-            fell = np.bincount(level[falls <= level], minlength=len(idle))
+    def run(self) -> None:
+        """Attack until each radius has had some rounds in a row that changed hardly anything."""
+        falls = self.ledger.falls[self.goal]
+        idle = np.zeros(len(self.ledger.radii), int)
+        while len(index := self._due(idle[falls - 1] < _PATIENCE)):
+            level = falls[index] - 1
+            self._attack(index, level)
+            fell = np.bincount(level[falls[index] <= level], minlength=len(idle))
             idle = np.where(fell > _HARDLY_ANY * len(falls), 0, idle + 1)
+
+    def spread(self, fallen: Array) -> None:
+        """Attack the neighbours of rows that have just `fallen`, and theirs for as long as any
+        falls."""
+        falls = self.ledger.falls[self.goal]
+        while len(fallen) and len(index := self._due(self._beside(fallen))):
+            level = falls[index] - 1
+            self._attack(index, level)
+            fallen = index[falls[index] <= level]
 
     def margin_left(self) -> Array:
         """The share of each row's clean margin that its best try has left."""
         return self.margin / np.minimum(self.clean_margin, -1e-6)
+
+    def _due(self, wanted: Array) -> Array:
+        """The open rows that are new at their level, or `wanted` and near to falling."""
+        level = self.ledger.falls[self.goal] - 1
+        again = wanted & (self.margin_left() <= _NEAR)
+        is_open = self.ledger.is_open(self.goal, slice(None), level)
+        return np.flatnonzero(is_open & ((level != self.level) | again))
+
+    def _beside(self, index: Array) -> Array:
+        """A mask of the rows that may be offered the changes of the rows `index`."""
+        marked = np.bincount(self.place[index], minlength=len(self.place))
+        within = np.convolve(marked, np.ones(2 * _FURTHEST + 1))[_FURTHEST:-_FURTHEST]
+        return within[self.place] > 0
 
     def _attack(self, index: Array, level: Array) -> None:
         ledger = self.ledger
@@ -73,7 +89,7 @@ class NeighbourAttack:
         proposed[~explores] = self._follow(index[~explores], level[~explores], is_new[~explores])
         proposed[explores] = self._explore(index[explores], level[explores])
         verdict = ledger.judge(index, level, proposed)
-        margin = self.criterion[index].margin(ledger.model.scores(verdict))
+        margin = self.criterion[index].margin(verdict.scores)
         better = margin > self.margin[index]
         self.margin[index[better]] = margin[better]
         self.best[index[better]] = ledger.change(index, level, verdict.x)[better]

@@ -13,9 +13,9 @@ from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
 _CHECKED = 600  # of the rows that fell, for a prover that is given a sample
-_BISECTED = 2  # so many of the cheapest bounds are bisected; a costlier one only tightens them
-_BATCH = 256  # rows
+_BATCH = 128  # rows
 _PILOT = 200  # rows
+_MOST = 0.9  # of the pilot; levels that fewer reach are left to the costliest prover
 
 
 class UnsoundProofError(HardsightError):
@@ -30,42 +30,72 @@ class UnsoundProofError(HardsightError):
 
 
 def prove(ledger: Ledger) -> None:
-    """Bisect each row's levels with the cheapest prover, then what is left with the next. The
+    """Bisect each row's levels with the cheapest prover, then give what is left to the next. The
     costliest of several bounds is kept for the rows that the one before it nearly proves."""
     provers = provers_of(ledger.model)
     if not provers:
         return
     size = int(_PROOF_BUDGET // max(1, provers[-1].cost(ledger.threat.width)))
     ledger.proof_sample[stratified_sample(ledger.rows.y, max(size, 100))] = True
-    spare: dict[str, Array] = {}
+    spare = {goal: np.full((len(ledger.radii), len(ledger.rows)), np.nan) for goal in GOALS}
     for place, (prover, given) in enumerate(_provers_and_rows(ledger)):
-        if place < _BISECTED or prover.searches:
-            spare = _bisect(ledger, prover, given)
-            continue
-        for goal in GOALS:
-            _tighten(ledger, prover, goal, spare[goal])
+        if place == 0 or prover.searches:
+            _narrow(ledger, prover, given)
+        elif place == 1:
+            _narrow_from_the_top(ledger, prover, given, spare)
+        else:
+            for goal in GOALS:
+                _tighten(ledger, prover, goal, spare[goal])
 
 
-def _bisect(ledger: Ledger, prover: Prover, given: Array) -> dict[str, Array]:
-    """Returns, for each goal, what the bounds had to spare: (levels, rows), NaN if not asked."""
-    unproven = {goal: falls.copy() for goal, falls in ledger.falls.items()}
-    spare = {goal: np.full((len(ledger.radii), len(given)), np.nan) for goal in GOALS}
+def _narrow_from_the_top(
+    ledger: Ledger, prover: Prover, given: Array, spare: dict[str, Array]
+) -> None:
+    """Bounds give out at much the same radius for most rows. A pilot sample finds it, and the other
+    rows are asked from there downwards."""
+    index = np.flatnonzero(given)
+    pilot = np.zeros_like(given)
+    pilot[index[:: 1 + len(index) // _PILOT]] = True
+    before = {goal: proven[pilot] for goal, proven in ledger.proven.items()}
+    _narrow(ledger, prover, pilot, spare)
+    top = {}
+    for goal, proven in ledger.proven.items():
+        gained = np.where(proven[pilot] > before[goal], proven[pilot], 0)
+        top[goal] = max(1, int(np.quantile(gained, _MOST, method="higher")))
+    _narrow(ledger, prover, given & ~pilot, spare, top)
+
+
+def _narrow(
+    ledger: Ledger,
+    prover: Prover,
+    given: Array,
+    spare: dict[str, Array] | None = None,
+    top: dict[str, int] | None = None,
+) -> None:
+    """Find the last level that is proven for each row: by bisection, or down from the `top` one.
+
+    `spare` gets what the bounds had to spare for each goal, by level and row.
+    """
+    unproven = {
+        goal: np.minimum(falls, top[goal] + 1) if top else falls.copy()
+        for goal, falls in ledger.falls.items()
+    }
     for goal in GOALS:
         while len(index := np.flatnonzero(given & (unproven[goal] - ledger.proven[goal] > 1))):
-            level = (ledger.proven[goal][index] + unproven[goal][index]) // 2
+            above = unproven[goal][index]
+            level = above - 1 if top else (ledger.proven[goal][index] + above) // 2
             proof = _ask(ledger, prover, goal, index, level)
             _note(ledger, proof, index, level)
             for each in [goal] if prover.searches else GOALS:
                 fails = ~_rules_out(ledger, proof, each)
                 np.minimum.at(unproven[each], index[fails], level[fails])
-                if proof.spare is not None:
+                if spare and proof.spare is not None:
                     spare[each][level, index] = proof.spare[:, _rivals(ledger, each)].min(1)
             if proof.counterexamples is not None:
                 found = np.isfinite(proof.counterexamples).all(1)
                 ledger.judge(index[found], level[found], proof.counterexamples[found])
                 for each in GOALS:
                     np.minimum(unproven[each], ledger.falls[each], out=unproven[each])
-    return spare
 
 
 def _tighten(ledger: Ledger, prover: Prover, goal: str, spare: Array) -> None:

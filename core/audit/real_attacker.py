@@ -73,14 +73,20 @@ def proven_alerts(
     probabilities[:, benign] = -1
     labels = probabilities.argmax(1)
 
+    # By prover, a lower bound of the log odds of an attack. One bound answers for every threshold.
+    lowest = np.full((len(provers_of(model)), len(rows)), np.nan)
+
     def holds(index: Array, level: int) -> Array:
-        found = np.zeros(len(index), bool)
-        for prover in provers_of(model, Alarm(benign, thresholds[level])):
-            if len(left := index[~found]):
-                found[~found] = prove_unless_hopeless(
-                    prover, reach[left], labels[left], benign
-                ).proven[:, benign]
-        return found
+        alarm = Alarm(benign, thresholds[level])
+        found = np.zeros(len(rows), bool)
+        for prover, bound in zip(provers_of(model, alarm), lowest, strict=True):
+            found |= bound > alarm.sure_log_odds
+            if len(left := index[~found[index] & np.isnan(bound[index])]):
+                proof = prove_unless_hopeless(prover, reach[left], labels[left], benign)
+                found[left] = proof.proven[:, benign]
+                if proof.spare is not None:
+                    bound[left] = proof.spare[:, benign] + alarm.sure_log_odds
+        return found[index]
 
     least = np.zeros(len(rows), int)
     most = possible.copy()

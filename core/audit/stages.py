@@ -1,6 +1,6 @@
 """The attacks that a row gets on its own: PGD aimed and restarted, then searches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -32,31 +32,43 @@ THOROUGH = Effort(steps=30, restarts=3, queries=50)
 LONG = replace(THOROUGH, steps=100)
 
 
-def attack_alone(ledger: Ledger, goal: str, index: Array, level: Array, effort: Effort) -> None:
-    """Run each stage on the rows that have neither fallen nor been proven at their level."""
-    for stage in _stages(ledger, goal, effort):
+def attack_alone(
+    ledger: Ledger,
+    goal: str,
+    index: Array,
+    level: Array,
+    effort: Effort,
+    only: Container[str] | None = None,
+) -> set[str]:
+    """Run each stage, or `only` some, on the rows that have neither fallen nor been proven at
+    their level. Returns the names of those that made a row fall."""
+    succeeded = set()
+    for name, stage in _stages(ledger, goal, effort):
         is_open = ledger.is_open(goal, index, level)
         index = index[is_open]
         level = level[is_open]
-        if not len(index):
-            return
+        if not len(index) or (only is not None and name not in only):
+            continue
         for proposed in stage(index, level).reshape(-1, len(index), ledger.threat.width):
             ledger.judge(index, level, proposed)
+        if (ledger.falls[goal][index] <= level).any():
+            succeeded.add(name)
+    return succeeded
 
 
-def _stages(ledger: Ledger, goal: str, effort: Effort) -> Iterator[Stage]:
+def _stages(ledger: Ledger, goal: str, effort: Effort) -> Iterator[tuple[str, Stage]]:
     has_gradients = gradient_source(ledger.model) is not None
     if has_gradients:
         ascent = replace(WORST_CASE, steps=effort.steps)
-        yield partial(_climb, ledger, goal, replace(ascent, loss="margin"), 1)
+        yield "margin", partial(_climb, ledger, goal, replace(ascent, loss="margin"), 1)
         if goal == "mistake" and stands_for(ledger.model) is None:
-            yield partial(_aim_at_each_class, ledger, ascent)
+            yield "aimed", partial(_aim_at_each_class, ledger, ascent)
         for loss in LOSSES:
             restart = replace(ascent, loss=loss, random_start=True)
-            yield partial(_climb, ledger, goal, restart, effort.restarts)
-    yield partial(_search, ledger, goal, random_search, effort.queries)
+            yield f"{loss}, restarted", partial(_climb, ledger, goal, restart, effort.restarts)
+    yield "random search", partial(_search, ledger, goal, random_search, effort.queries)
     if not has_gradients:
-        yield partial(_search, ledger, goal, query_search, effort.restarts)
+        yield "query search", partial(_search, ledger, goal, query_search, effort.restarts)
 
 
 def _climb(

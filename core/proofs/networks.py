@@ -158,20 +158,21 @@ class IntervalProver:
         return 2 * sum(a * b for a, b in pairwise(self._sizes(columns)))
 
     def prove(self, reach: Reach, labels: Array, rival: int | None = None) -> Proof:
-        return self.prove_box(reach.rows.x, reach.encoded, labels)
+        spare = self.spare(reach.rows.x, reach.encoded, labels)
+        return Proof(spare > 0, spare=spare)
 
-    def prove_box(self, x: Array, box: Box, labels: Array) -> Proof:
-        """For the network's inputs `x`, of which the leading ones lie anywhere in `box`."""
+    def spare(self, x: Array, box: Box, labels: Array) -> Array:
+        """`Proof.spare` for inputs `x`, of which the leading ones lie anywhere in `box`."""
         bounds = self.margin_bounds(x, box, labels) - SLACK
         if (alarm := self.alarm) is not None:
             # The log odds of an attack are the log-sum-exp of the attacks' leads over benign.
             silent = labels == alarm.benign
             most = np.logaddexp.reduce(-bounds[silent], axis=1)
             bounds = bounds.astype(float)
-            bounds[:, alarm.benign] -= alarm.log_odds + alarm.rounding
+            bounds[:, alarm.benign] -= alarm.sure_log_odds
             bounds[silent] = (alarm.log_odds - alarm.rounding - most)[:, None]
             bounds[silent, alarm.benign] = np.inf
-        return Proof(bounds > 0, spare=bounds)
+        return bounds
 
     def margin_bounds(self, x: Array, box: Box, labels: Array) -> Array:
         """The least that each label's logit exceeds each class's by, shape (rows, classes).

@@ -69,11 +69,11 @@ class MappedProver:
         cells = self.reads.cells(reach)
         low = _single(cells.low)
         high = _single(cells.high)
-        proof = self.prover.prove_box(low, (low, high), labels)
+        spare = self.prover.spare(low, (low, high), labels)
         sums = np.maximum(np.abs(cells.low), np.abs(cells.high)) @ np.abs(self.prover.layers[0][0])
-        proven = proof.proven & (sums.max(1, keepdims=True) < _LARGEST_SUM)
-        proven[np.arange(len(labels)), labels] = True
-        return Proof(proven, spare=proof.spare)
+        spare = np.where(sums.max(1, keepdims=True) < _LARGEST_SUM, spare, -np.inf)
+        spare[np.arange(len(labels)), labels] = np.inf
+        return Proof(spare > 0, spare=spare)
 
 
 def over_encoded(reads: RawColumns, network: Network, encoder: Encoder, row: Array) -> Network:
