@@ -30,10 +30,3 @@ class Chain:
         gradient[:, self._drivers] += passed
         gradient[:, self._derived] = 0
         return gradient
-
-    def drivers_of(self, marked: Array, rows: Array | slice) -> Array:
-        """Mark the columns that move any marked derived column."""
-        found = np.zeros_like(marked)
-        pushes = (self._slopes[rows] != 0) & marked[:, None, self._derived]
-        found[:, self._drivers] = pushes.any(2)
-        return found

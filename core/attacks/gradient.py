@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 import numpy as np
 
 from core.attacks.criteria import Criterion
 from core.attacks.regions import Region, RuledRegion
+from core.attacks.ruled_path import RuledPath
 from core.attacks.threats import Threat
 from core.blocks import stack_blocks
 from core.compiled import Compiled, Tensor, tf
@@ -153,18 +155,22 @@ def _ascend_ruled(
     pace: Pace,
 ) -> Array:
     """The same loop, run eagerly so that the dataset's rules repair the row at every step."""
-    start, settled = region.approach(region.origin, start)
+    path = RuledPath(region, start)
 
     def look(_: Tensor) -> tuple[Array, Array]:
+        settled = path.settled
         gradient, margin = gradient_at(layers, region.source.x, settled.z, criterion, ascent.loss)
-        return region.chain.total(gradient), margin
+        return region.chain.total(gradient), np.where(settled.allowed, margin, -np.inf)
 
-    def project(old: Tensor, new: Tensor) -> Array:
-        nonlocal settled
-        z, settled = region.approach(np.asarray(old), np.asarray(new))
-        return z
+    steps = count(1)
 
-    return np.asarray(ascend(look, project, start, pace, keep_best=ascent.keep_best))
+    def project(_: Tensor, new: Tensor) -> Array:
+        path.step(np.asarray(new))
+        if next(steps) == ascent.steps:
+            path.retreat()
+        return path.z
+
+    return np.asarray(ascend(look, project, path.z, pace, keep_best=ascent.keep_best))
 
 
 def flat_rows(model: Differentiable, region: Region, criterion: Criterion) -> Array:

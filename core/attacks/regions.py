@@ -130,21 +130,36 @@ class RuledRegion(Region):
         allowed &= self.validity.valid(raw, rows) & ~self._too_far(z, rows).any(1)
         return Settled(z, allowed, raw)
 
-    def approach(self, start: Array, goal: Array) -> tuple[Array, Settled]:
-        z = np.clip(goal, *self.box)
-        settled = self.settle(z)
-        rows = np.flatnonzero(~settled.allowed)
+    def approach(self, start: Array, goal: Array, rows: Subset = ALL) -> tuple[Array, Settled]:
+        index = np.arange(len(self.source))[rows]
+        z = np.clip(goal, *(corner[rows] for corner in self.box))
+        settled = self.settle(z, rows)
+        left = np.flatnonzero(~settled.allowed)
         for keep in (0.5, 0.5, 0.0, None):
-            if not len(rows):
+            if not len(left):
                 break
-            # Hold back only what pushes a derived feature out of reach; at last, everything.
-            blamed = self.chain.drivers_of(self._too_far(settled.z[rows], rows), rows)
-            shorter = start[rows] + (keep or 0.0) * (z[rows] - start[rows])
-            z[rows] = shorter if keep is None else np.where(blamed, shorter, z[rows])
-            again = self.settle(z[rows], rows)
-            settled.put(rows, again)
-            rows = rows[~again.allowed]
+            # Hold back only what is to blame; at last, everything.
+            blamed = keep is None or self.to_blame(
+                settled.z[left], z[left] - start[left], index[left]
+            )
+            shorter = start[left] + (keep or 0.0) * (z[left] - start[left])
+            z[left] = np.where(blamed, shorter, z[left])
+            again = self.settle(z[left], index[left])
+            settled.put(left, again)
+            left = left[~again.allowed]
         return z, settled
+
+    def to_blame(self, refused: Array, move: Array, rows: Subset) -> Array:
+        """For settled rows that are not allowed, a mask of the columns whose `move` pushed a
+        feature out of reach. Where none is out of reach, it marks them all."""
+        too_far = self._too_far(refused, rows)
+        numeric = self.threat.encoder.numeric
+        pushed_by = self.validity.pushed_by[np.ix_(numeric, numeric)].astype(np.float32)
+        suspects = (too_far.astype(np.float32) @ pushed_by > 0) | ~too_far.any(1, keepdims=True)
+        # The slopes clear some of those, unless they miss a jump.
+        outward = np.where(too_far, np.sign(refused - self.origin[rows]), 0)
+        pushing = suspects & (self.chain.total(outward, rows) * move > 0)
+        return np.where(pushing.any(1, keepdims=True), pushing, suspects)
 
     @cached_property
     def chain(self) -> Chain:

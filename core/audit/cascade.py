@@ -17,7 +17,7 @@ from core.attacks.threats import Threat
 from core.audit.ledger import Ledger
 from core.audit.neighbours import NeighbourAttack
 from core.audit.proving import check_provers, prove
-from core.audit.stages import LONG, QUICK, THOROUGH, attack_alone
+from core.audit.stages import AIMED, LONG, QUICK, THOROUGH, attack_alone
 from core.data.encoding import Rows
 from core.data.splits import stratified_sample
 from core.detector import Detector, gradient_source, provers_of
@@ -26,6 +26,7 @@ from core.records import Array
 
 _INDEPENDENT_ROWS = 500  # are attacked before a prover that searches, to check it by
 _SCREENING = (AttackSettings("pgd"), AttackSettings("fgsm"), AttackSettings("pgd", goal="benign"))
+_SCOUTING = 8  # one row in so many is aimed at each class, so that hardly a cluster is missed
 _LARGEST_BATCH = 4096  # rows; each is copied once for every class
 OnStep = Callable[[str, float], object]  # what the audit does next, and the share that is done
 
@@ -166,6 +167,12 @@ def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> No
         return
     neighbours = NeighbourAttack(ledger, goal, source)
     neighbours.run()
+    scouts = ledger.order[::_SCOUTING]
+    before = falls[scouts]
+    _descend(
+        ledger, goal, scouts, partial(attack_alone, ledger, goal, effort=THOROUGH, only={AIMED})
+    )
+    neighbours.spread(scouts[falls[scouts] < before])
     for survivors in (falls == level + 1, falls != level + 1):
         _in_batches(ledger, goal, np.flatnonzero(survivors), depth.batch, neighbours)
     if depth.near_misses:
@@ -186,7 +193,7 @@ def _in_batches(
     falls = ledger.falls[goal]
     turn = np.random.default_rng(0).random(len(index))
     if neighbours:
-        turn *= 0.1 + neighbours.margin_left()[index].clip(0, 1)
+        turn *= 0.5 + neighbours.margin_left()[index].clip(0, 1)
     waiting = index[np.argsort(turn)]
     size = first
     succeeded: set[str] = set()

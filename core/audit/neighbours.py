@@ -44,59 +44,58 @@ class NeighbourAttack:
 
     def run(self) -> None:
         """Attack until each radius has had some rounds in a row that changed hardly anything."""
-        falls = self.ledger.falls[self.goal]
-        idle = np.zeros(len(self.ledger.radii), int)
-        while len(index := self._due(idle[falls - 1] < _PATIENCE)):
-            level = falls[index] - 1
-            self._attack(index, level)
-            fell = np.bincount(level[falls[index] <= level], minlength=len(idle))
+        ledger = self.ledger
+        falls = ledger.falls[self.goal]
+        idle = np.zeros(len(ledger.radii), int)
+        while True:
+            is_new = falls - 1 != self.level
+            again = (idle[falls - 1] < _PATIENCE) & (self.margin_left() <= _NEAR)
+            index = np.flatnonzero(self._is_open() & (is_new | again))
+            if not len(index):
+                return
+            explores = ~is_new[index] & (self.random.random(len(index)) < _EXPLORING)
+            fallen = self._attack(index, self._neighbours(index), explores)
+            fell = np.bincount(self.level[fallen], minlength=len(idle))
             idle = np.where(fell > _HARDLY_ANY * len(falls), 0, idle + 1)
 
     def spread(self, fallen: Array) -> None:
-        """Attack the neighbours of rows that have just `fallen`, and theirs for as long as any
-        falls."""
-        falls = self.ledger.falls[self.goal]
-        while len(fallen) and len(index := self._due(self._beside(fallen))):
-            level = falls[index] - 1
-            self._attack(index, level)
-            fallen = index[falls[index] <= level]
+        """Offer the changes of rows that have just `fallen` to their neighbours, and so on for as
+        long as any falls. Their margins do not matter: such a change is often on another hill."""
+        while len(fallen):
+            nearest = self._nearest_among(fallen)
+            is_beside = np.abs(self.place[nearest] - self.place) <= _FURTHEST
+            index = np.flatnonzero(self._is_open() & is_beside)
+            fallen = self._attack(index, nearest[index], np.zeros(len(index), bool))
 
     def margin_left(self) -> Array:
         """The share of each row's clean margin that its best try has left."""
         return self.margin / np.minimum(self.clean_margin, -1e-6)
 
-    def _due(self, wanted: Array) -> Array:
-        """The open rows that are new at their level, or `wanted` and near to falling."""
-        level = self.ledger.falls[self.goal] - 1
-        again = wanted & (self.margin_left() <= _NEAR)
-        is_open = self.ledger.is_open(self.goal, slice(None), level)
-        return np.flatnonzero(is_open & ((level != self.level) | again))
+    def _is_open(self) -> Array:
+        return self.ledger.is_open(self.goal, slice(None), self.ledger.falls[self.goal] - 1)
 
-    def _beside(self, index: Array) -> Array:
-        """A mask of the rows that may be offered the changes of the rows `index`."""
-        marked = np.bincount(self.place[index], minlength=len(self.place))
-        within = np.convolve(marked, np.ones(2 * _FURTHEST + 1))[_FURTHEST:-_FURTHEST]
-        return within[self.place] > 0
-
-    def _attack(self, index: Array, level: Array) -> None:
+    def _attack(self, index: Array, first_offer: Array, explores: Array) -> Array:
+        """One round on the rows `index`. Returns those that fell."""
         ledger = self.ledger
+        level = ledger.falls[self.goal][index] - 1
         is_new = level != self.level[index]
         self.level[index] = level
         self.margin[index[is_new]] = -np.inf
         self.best[index[is_new]] = ledger.changes[self.goal][index[is_new]]
-        explores = ~is_new & (self.random.random(len(index)) < _EXPLORING)
+        first_offer = np.where(is_new, index, first_offer)  # from the radius at which it fell
+        follows = ~explores
         proposed = np.empty((len(index), ledger.threat.width), np.float32)
-        proposed[~explores] = self._follow(index[~explores], level[~explores], is_new[~explores])
+        proposed[follows] = self._follow(index[follows], level[follows], first_offer[follows])
         proposed[explores] = self._explore(index[explores], level[explores])
         verdict = ledger.judge(index, level, proposed)
         margin = self.criterion[index].margin(verdict.scores)
         better = margin > self.margin[index]
         self.margin[index[better]] = margin[better]
         self.best[index[better]] = ledger.change(index, level, verdict.x)[better]
+        return index[ledger.falls[self.goal][index] <= level]
 
-    def _follow(self, index: Array, level: Array, is_new: Array) -> Array:
-        """Climb from the best of some neighbours' changes. A new row also has its own to offer,
-        from the radius at which it fell."""
+    def _follow(self, index: Array, level: Array, first_offer: Array) -> Array:
+        """Climb from the best of the changes of the rows `first_offer` and of some neighbours."""
         ledger = self.ledger
         threat = ledger.threat
         rows = ledger.rows[index]
@@ -106,10 +105,7 @@ class NeighbourAttack:
         x = rows.x.copy()
         starts = origin.copy()
         record = np.full(len(index), -np.inf)
-        for offer in range(_OFFERS):
-            other = self._neighbours(index)
-            if not offer:
-                other = np.where(is_new, index, other)
+        for other in (first_offer, *(self._neighbours(index) for _ in range(_OFFERS - 1))):
             has_fallen = ledger.falls[self.goal][other, None] <= level[:, None]
             change = np.where(has_fallen, ledger.changes[self.goal][other], self.best[other])
             x[:, : threat.width] = np.clip(origin + radii[:, None] * change, 0, 1)
@@ -138,3 +134,10 @@ class NeighbourAttack:
         distances = np.rint(_FURTHEST ** self.random.random(len(index))).astype(int)
         places = self.place[index] + self.random.choice([-1, 1], len(index)) * distances
         return self.ledger.order[places.clip(0, len(self.place) - 1)]
+
+    def _nearest_among(self, index: Array) -> Array:
+        """For every row, the one of the rows `index` that is nearest to it in the order."""
+        places = np.sort(self.place[index])
+        return self.ledger.order[
+            places[np.searchsorted((places[:-1] + places[1:]) / 2, self.place)]
+        ]

@@ -15,7 +15,7 @@ _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; p
 _CHECKED = 600  # of the rows that fell, for a prover that is given a sample
 _BATCH = 128  # rows
 _PILOT = 200  # rows
-_MOST = 0.9  # of the pilot; levels that fewer reach are left to the costliest prover
+_NEARLY_ALL = 0.99  # of the pilot; higher levels than theirs are left to the tightest prover
 
 
 class UnsoundProofError(HardsightError):
@@ -42,26 +42,26 @@ def prove(ledger: Ledger) -> None:
         if place == 0 or prover.searches:
             _narrow(ledger, prover, given)
         elif place == 1:
-            _narrow_from_the_top(ledger, prover, given, spare)
+            _narrow_from_the_top(ledger, prover, provers[-1], given, spare)
         else:
             for goal in GOALS:
                 _tighten(ledger, prover, goal, spare[goal])
 
 
 def _narrow_from_the_top(
-    ledger: Ledger, prover: Prover, given: Array, spare: dict[str, Array]
+    ledger: Ledger, prover: Prover, tightest: Prover, given: Array, spare: dict[str, Array]
 ) -> None:
-    """Bounds give out at much the same radius for most rows. A pilot sample finds it, and the other
-    rows are asked from there downwards."""
+    """Bounds give out at much the same radius for most rows. The `tightest` prover finds it on a
+    pilot sample, and `prover` is asked about the other rows from there downwards."""
     index = np.flatnonzero(given)
     pilot = np.zeros_like(given)
     pilot[index[:: 1 + len(index) // _PILOT]] = True
     before = {goal: proven[pilot] for goal, proven in ledger.proven.items()}
-    _narrow(ledger, prover, pilot, spare)
+    _narrow(ledger, tightest, pilot)
     top = {}
     for goal, proven in ledger.proven.items():
         gained = np.where(proven[pilot] > before[goal], proven[pilot], 0)
-        top[goal] = max(1, int(np.quantile(gained, _MOST, method="higher")))
+        top[goal] = max(1, int(np.quantile(gained, _NEARLY_ALL, method="higher")))
     _narrow(ledger, prover, given & ~pilot, spare, top)
 
 

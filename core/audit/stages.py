@@ -10,6 +10,7 @@ import numpy as np
 from core.attacks.catalog import criterion_for
 from core.attacks.criteria import Criterion
 from core.attacks.gradient import LOSSES, WORST_CASE, Ascent, pgd
+from core.attacks.judge import judge
 from core.attacks.query import query_search
 from core.attacks.search import random_search
 from core.audit.ledger import Ledger
@@ -30,6 +31,10 @@ class Effort:
 QUICK = Effort(steps=15, restarts=1, queries=8)
 THOROUGH = Effort(steps=30, restarts=3, queries=50)
 LONG = replace(THOROUGH, steps=100)
+AIMED = "aimed at each class"
+_FIRST_STEPS = replace(WORST_CASE, steps=3, shrink=0.3)
+_AIMED_ON = 0.1  # the share of pairs of a row and a class that get more than the first steps
+_LEAST_AIMED = 512
 
 
 def attack_alone(
@@ -62,7 +67,7 @@ def _stages(ledger: Ledger, goal: str, effort: Effort) -> Iterator[tuple[str, St
         ascent = replace(WORST_CASE, steps=effort.steps)
         yield "margin", partial(_climb, ledger, goal, replace(ascent, loss="margin"), 1)
         if goal == "mistake" and stands_for(ledger.model) is None:
-            yield "aimed", partial(_aim_at_each_class, ledger, ascent)
+            yield AIMED, partial(_aim_at_each_class, ledger, ascent)
         for loss in LOSSES:
             restart = replace(ascent, loss=loss, random_start=True)
             yield f"{loss}, restarted", partial(_climb, ledger, goal, restart, effort.restarts)
@@ -80,12 +85,20 @@ def _climb(
 
 
 def _aim_at_each_class(ledger: Ledger, ascent: Ascent, index: Array, level: Array) -> Array:
+    """A few steps towards every rival class, and the whole ascent where those come nearest."""
     rivals = ledger.classes - 1
     shifts = np.repeat(np.arange(1, ledger.classes), len(index))
     index = np.tile(index, rivals)
-    y = ledger.rows.y[index]
-    criterion = Criterion.overtake((y + shifts) % ledger.classes, y, ledger.classes)
-    return _pgd(ledger, index, np.tile(level, rivals), criterion, ascent)
+    level = np.tile(level, rivals)
+    rows = ledger.rows[index]
+    criterion = Criterion.overtake((rows.y + shifts) % ledger.classes, rows.y, ledger.classes)
+    proposed = _pgd(ledger, index, level, criterion, _FIRST_STEPS).copy()
+    reached = judge(ledger.model, ledger.threat, rows, proposed, ledger.radii[level])
+    margin = criterion.margin(reached.scores)
+    short = np.flatnonzero(margin <= 0)
+    near = short[np.argsort(-margin[short])[: max(_LEAST_AIMED, int(_AIMED_ON * len(short)))]]
+    proposed[near] = _pgd(ledger, index[near], level[near], criterion[near], ascent)
+    return proposed
 
 
 def _pgd(ledger: Ledger, index: Array, level: Array, criterion: Criterion, ascent: Ascent) -> Array:

@@ -107,6 +107,20 @@ class Validity:
                 self.drivers[[schema.position[name] for name in check.reads]] = True
         self.drivers &= ~self.derived
 
+    @cached_property
+    def pushed_by(self) -> Array:
+        """A mask (features, features): for each feature, those whose change can move it."""
+        position = self.schema.position
+        follows = np.eye(len(position), dtype=bool)
+        for check in self.checks:
+            if check.rule.derives:
+                follows[check.targets] |= follows[[position[name] for name in check.reads]].any(0)
+        pushed = follows.copy()
+        for check in self.checks:
+            if not check.rule.derives:
+                pushed[check.targets] |= follows[[position[name] for name in check.reads]].any(0)
+        return np.where(self.derived[:, None], follows, pushed)
+
     def limits(self) -> tuple[Array, Array]:
         """How low and how high each value of the source rows can go if it moves alone."""
         low, high = self._range(self.source)
