@@ -179,6 +179,7 @@ def train(
     layers: Iterable[int] | None = None,
     learning_rate: float | None = None,
     robust_weight: float | None = None,
+    all_rows: bool = False,
     tune: int = 0,
     max_parameters: int | None = None,
     name: str | None = None,
@@ -193,6 +194,7 @@ def train(
     that `hardened` and `certified` take under attack. `tune` is a number of trials. Work runs on
     threads, in `jobs` processes, or on the Dask cluster at `scheduler`. `threat` is what the
     regimes train against, and `attacker` whose levers `shaping`, `shaped` and `monotone` allow for.
+    With `all_rows`, the recommended recipe does not sample a very large training set.
     """
     request = Request(
         dataset,
@@ -206,6 +208,7 @@ def train(
         layers=None if layers is None else tuple(layers),
         learning_rate=learning_rate,
         robust_weight=robust_weight,
+        all_rows=all_rows,
         threat=threat,
         attacker=attacker,
     )

@@ -30,7 +30,8 @@ from core.metrics import Estimate, Scores, confusion
 from core.models.model import Model
 from core.records import Array
 from core.studies.pieces.additions import add_counterfactuals, augment
-from core.studies.pieces.models import AddedRows, Robust, train_model
+from core.studies.pieces.examples import AddedRows
+from core.studies.pieces.models import Robust, train_model
 from core.studies.recipes import DEFAULT_RECIPE, RECIPES, Augmentation
 
 FOLDS = (

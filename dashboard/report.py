@@ -210,4 +210,7 @@ def _command(study: Study) -> str:
     if recipe.hardened.robust_weight != usual.hardened.robust_weight:
         options["robust-weight"] = recipe.hardened.robust_weight
     flags = [part for name, value in options.items() if value for part in (f"--{name}", str(value))]
+    sampling = RECIPES[recipe.name].sampling
+    if sampling and not recipe.sampling and sum(manifest.class_counts["train"]) > sampling.rows:
+        flags.append("--all-rows")
     return shlex.join(["hardsight", "train", manifest.about.name, *flags])

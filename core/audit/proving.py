@@ -13,7 +13,7 @@ from core.records import Array
 
 _PROOF_BUDGET = 400e9  # multiplications for one pass of the costliest prover; past it, a sample
 _CHECKED = 600  # of the rows that fell, for a prover that is given a sample
-_BATCH = 128  # rows
+_BATCH = 256  # rows
 _PILOT = 200  # rows
 _NEARLY_ALL = 0.99  # of the pilot; higher levels than theirs are left to the tightest prover
 

@@ -1,6 +1,6 @@
 """The training loop: each epoch is one call of one graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -119,7 +119,6 @@ class Trainer:
         seed: int,
     ) -> None:
         self.train = train
-        self.y = train.y
         self.training = training
         self.objective = objective
         self.epsilon = epsilon
@@ -127,16 +126,20 @@ class Trainer:
         self.random = np.random.default_rng(seed)
         vector, statistics = self.layout.initial(self.random, objective.initial_limit)
         self.state = (vector, statistics, np.zeros_like(vector), np.zeros_like(vector))
-        prior = np.maximum(np.bincount(self.y, minlength=classes), 1) / len(self.y)
-        self.offsets = (training.prior_weight * np.log(prior)).astype(np.float32)
-        self.epochs = 0
+        self.set_prior(np.bincount(train.y, minlength=classes))
+        self.steps = 0
+
+    def set_prior(self, class_counts: Array) -> None:
+        prior = np.maximum(class_counts, 1) / class_counts.sum()
+        self.offsets = (self.training.prior_weight * np.log(prior)).astype(np.float32)
 
     def epoch(self) -> float:
         """One pass over the rows, shuffled; the last batch is filled from the first. Its loss."""
-        size = min(self.objective.batch_size or self.training.batch_size, len(self.y))
-        steps = max(-(-len(self.y) // size), self.objective.least_steps)
-        order = np.resize(self.random.permutation(len(self.y)), (steps, size))
-        count = self.epochs * steps + np.arange(1, steps + 1)
+        rows = len(self.train.y)
+        size = min(self.objective.batch_size or self.training.batch_size, rows)
+        steps = max(-(-rows // size), self.objective.least_steps)
+        order = np.resize(self.random.permutation(rows), (steps, size))
+        count = self.steps + np.arange(1, steps + 1)
         rates = self.training.learning_rate * np.sqrt(1 - _BETA_2**count) / (1 - _BETA_1**count)
         radii = self.epsilon * np.minimum(1, count / max(1, self.objective.ramp_epochs * steps))
         seeds = self.random.integers(0, 2**30, (steps, 2), np.int32)
@@ -149,7 +152,7 @@ class Trainer:
             objective=self.objective,
             width=self.train.low.shape[1],
         )
-        self.epochs += 1
+        self.steps += steps
         return float(loss)
 
     def network(self) -> Network:
@@ -169,9 +172,15 @@ class Trainer:
 
 
 def train_network(
-    trainer: Trainer, validation: Examples, on_epoch: OnEpoch | None = None
+    trainer: Trainer,
+    validation: Examples,
+    on_epoch: OnEpoch | None = None,
+    draws: Iterator[Examples] | None = None,
 ) -> tuple[Network, History]:
-    """Train until the validation loss stops falling, and keep the best epoch's weights."""
+    """Train until the validation loss stops falling, and keep the best epoch's weights.
+
+    With `draws`, each epoch after the first is on the next of them.
+    """
     training = trainer.training
     first_candidate = min(trainer.objective.ramp_epochs, training.max_epochs)
     losses = []
@@ -179,6 +188,8 @@ def train_network(
     best = None
     best_epoch = 0
     for epoch in range(1, training.max_epochs + 1):
+        if draws and epoch > 1:
+            trainer.train = next(draws)
         loss = trainer.epoch()
         network = trainer.network()
         check = trainer.validation_loss(network, validation)

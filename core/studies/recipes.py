@@ -8,6 +8,7 @@ from core.attacks.threats import SHAPING, WHOLE_REACH, Threat
 from core.data.encoding import Encoder, Scaling
 from core.data.shaping.levers import ATTACKERS, DEFAULT_ATTACKER, Levers
 from core.models.objectives import Certified, Hardened
+from core.models.sampling import Sampling
 from core.models.settings import Training
 from core.records import Record
 
@@ -72,6 +73,7 @@ class Recipe(Record):
     real_attacker: str = DEFAULT_ATTACKER  # whose levers `shaped` and `monotone` are trained for
     trains_on_shaping: bool = False  # and the other regimes too, in place of `attacker`
     augmentation: Augmentation | None = None  # none: counterfactuals are trained on as found
+    sampling: Sampling | None = None  # only a study of a very large training set has one
 
     @property
     def levers(self) -> Levers:
@@ -90,6 +92,7 @@ class Preset:
     recipe: Recipe
     regimes: tuple[str, ...]
     about: str
+    sampling: Sampling | None = None  # for a training set that is larger than its sample
 
 
 DEFAULT_RECIPE = "recommended"
@@ -106,6 +109,7 @@ RECIPES = {
             ),
             ("baseline", "fgsm", "pgd", "cf-aug", "hardened", "certified", "boosted", "monotone"),
             "Log scaling, a loss that heeds rare classes, and the regimes that hold under attack.",
+            Sampling(),
         ),
         Preset(
             Recipe(

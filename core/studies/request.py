@@ -31,6 +31,7 @@ class Request(Record):
     robust_weight: float | None = None  # the share of a robust regime's loss taken under attack
     threat: str | None = None  # to train against; none: the recipe's
     attacker: str | None = None  # whose levers to train against, one of `ATTACKERS`
+    all_rows: bool = False  # never sample a very large training set
 
     def __post_init__(self) -> None:
         choose(RECIPES, self.recipe, "recipe")
@@ -104,6 +105,12 @@ class Request(Record):
             trains_on_shaping=self.threat == SHAPING,
         )
 
+    def settings_for(self, training_rows: int) -> Recipe:
+        sampling = RECIPES[self.recipe].sampling
+        if self.all_rows or sampling is None or training_rows <= sampling.rows:
+            return self.settings
+        return replace(self.settings, sampling=sampling)
+
     def wanted_regimes(self, has_levers: bool) -> set[str]:
         """The baseline is always among them: every other regime is made or measured against it."""
         usual = RECIPES[self.recipe].regimes
@@ -138,4 +145,6 @@ class Request(Record):
             parts.append(f"tune{self.tune}")
         if self.max_parameters:
             parts.append(f"max{self.max_parameters}")
+        if self.all_rows:
+            parts.append("all-rows")
         return "-".join(parts)

@@ -50,6 +50,9 @@ def train(
     robust_weight: Annotated[
         float | None, Option(help="The share of a robust regime's loss taken under attack.")
     ] = None,
+    all_rows: Annotated[
+        bool, Option("--all-rows", help="Never sample a very large training set.")
+    ] = False,
     tune: Annotated[int, Option(metavar="TRIALS", help="Tune the network first.")] = 0,
     max_parameters: Annotated[
         int | None, Option(help="Tune only networks up to this size.")
@@ -85,6 +88,7 @@ def train(
             layers=None if layers is None else _sizes(layers),
             learning_rate=learning_rate,
             robust_weight=robust_weight,
+            all_rows=all_rows,
             tune=tune,
             max_parameters=max_parameters,
             name=name,

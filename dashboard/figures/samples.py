@@ -173,6 +173,8 @@ def rows_table(study: Study) -> Chart:
         "fifth smaller than a whole training file's, since validation flows are set aside before "
         "any flow is added."
     )
+    if study.recipe.sampling:
+        caption += f" {study.recipe.sampling.about}"
     return Chart(
         "Training flows by class",
         caption,

@@ -12,7 +12,8 @@ from core.models.model import Model
 from core.models.settings import Training
 from core.studies.pieces import kinds
 from core.studies.pieces.additions import add_counterfactuals, project_training, summarise_added
-from core.studies.pieces.models import AddedRows, train_model
+from core.studies.pieces.examples import AddedRows
+from core.studies.pieces.models import train_model
 from core.studies.recipes import RECIPES, Augmentation
 from core.studies.running.task_graph import TaskGraph
 from tests.made_up import cube, random_network

@@ -1,7 +1,8 @@
 """Pieces about added rows: making them against the baseline, and summing them up."""
 
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from core.data.shaping.levers import Levers
 from core.detector import Differentiable
 from core.explain.projection import Projection, fit_projection, sample_to_draw
 from core.models.model import Model
+from core.models.sampling import Sampling
 from core.records import Array, Record
-from core.studies.pieces.models import AddedRows
+from core.studies.pieces.examples import AddedRows
 from core.studies.recipes import Attacker, Augmentation
 
 _SHARE_TURNED = 0.7
@@ -93,6 +95,22 @@ def add_counterfactuals(
     kept = made.found & (made.distance <= limit)
     found = AddedRows(made.x[kept], np.flatnonzero(kept), made.predicted[kept], limit)
     return augment(encoder, train, baseline, found, augmentation) if augmentation else found
+
+
+_MAKERS: dict[str, Callable[..., AddedRows]] = {
+    make.__name__: make for make in (add_attacked, add_noise, add_shaped, add_counterfactuals)
+}
+
+
+def add_to_sample(maker: str, sampling: Sampling, train: Flows, **arguments: Any) -> AddedRows:
+    """What the function of that name makes of the sample of a large training set."""
+    sample = sampling.sample(train.y)
+
+    def placed(rows: AddedRows) -> AddedRows:
+        made_from = placed(rows.made_from) if rows.made_from else None
+        return replace(rows, source=sample[rows.source], made_from=made_from)
+
+    return placed(_MAKERS[maker](train=train[sample], **arguments))
 
 
 def augment(

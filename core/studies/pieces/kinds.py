@@ -14,7 +14,7 @@ from core.studies.pieces.additions import AddedSummary
 from core.studies.pieces.audit_curve import AuditCurve
 from core.studies.pieces.clean_scores import CleanScores
 from core.studies.pieces.clouds import Cloud
-from core.studies.pieces.models import AddedRows
+from core.studies.pieces.examples import AddedRows
 from core.studies.pieces.real_attacker import RealAttacker
 from core.studies.pieces.recipe_attacks import RecipeAttacks
 from core.studies.pieces.shaping_grid import ShapingGrid

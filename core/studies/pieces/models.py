@@ -14,25 +14,12 @@ from core.models.model import Model
 from core.models.monotone import fit_monotone, ways_of
 from core.models.network import Network
 from core.models.objectives import Objective
+from core.models.sampling import Sampling
 from core.models.settings import Training
-from core.models.training import DivergedError, Examples, OnEpoch, Trainer, train_network
+from core.models.training import DivergedError, OnEpoch, Trainer, train_network
 from core.models.tuning import Trial
 from core.records import Array, Record
-
-
-@dataclass(frozen=True, eq=False)
-class AddedRows(Record):
-    """Rows made from training rows."""
-
-    x: Array
-    source: Array  # the position of each one's source among the training rows
-    predicted: Array  # the baseline's verdict on each
-    limit: float | None = None  # for counterfactuals, the L1 limit in force
-    made_from: "AddedRows | None" = None  # the counterfactuals, if these rows lie on the way there
-
-    @property
-    def as_found(self) -> "AddedRows":
-        return self.made_from or self
+from core.studies.pieces.examples import AddedRows, TrainingSet
 
 
 @dataclass(frozen=True)
@@ -56,37 +43,36 @@ def train_model(
     relabel: bool = False,
     own_rows: Flows | None = None,
     robust: Robust | None = None,
+    sampling: Sampling | None = None,
     on_epoch: OnEpoch | None = None,
 ) -> Model:
     """A network, trained on the rows with any that are added, or else against a threat model."""
-    rows = encoder.rows(train)
-    checks = encoder.rows(validation)
-    classes = len(encoder.schema.classes)
-    if robust:
-        threat = Threat(robust.threat, encoder, robust.levers)
-        examples, checked = (
-            Examples.of(each.x, each.y, threat.box(each, robust.epsilon)) for each in (rows, checks)
-        )
-        trainer = Trainer(examples, classes, training, robust.objective, robust.epsilon, seed)
-    else:
-        parts = [(rows.x, rows.y)]
-        if relabel:
-            parts += [(each.as_found.x, each.as_found.predicted) for each in added]
-        else:
-            parts += [(each.x, train.y[each.source]) for each in added]
-        if own_rows is not None:
-            parts.append((encoder.encode(own_rows.raw), own_rows.y))
-        x, y = (np.concatenate(each) for each in zip(*parts, strict=True))
-        examples = Examples.of(x, y)
-        checked = Examples.of(checks.x, checks.y)
-        trainer = Trainer(examples, classes, training, Objective(), 0.0, seed)
-    network, history = train_network(trainer, checked, on_epoch)
-    return Model(seed, network, history, class_counts=_counts(examples.y, classes))
+    objective = robust.objective if robust else Objective()
+    epsilon = robust.epsilon if robust else 0.0
+    against = (Threat(robust.threat, encoder, robust.levers), epsilon) if robust else None
+    rows = TrainingSet(encoder, train, added, relabel, own_rows, against)
+    draws = None
+    if sampling:
+        draws = rows.draws(sampling, seed)
+        validation = validation[sampling.checked(validation.y)]
+    counts = rows.class_counts()
+    first = next(draws) if draws else rows.whole()
+    trainer = Trainer(first, len(counts), training, objective, epsilon, seed)
+    trainer.set_prior(counts)
+    checked = TrainingSet(encoder, validation, against=against).whole()
+    network, history = train_network(trainer, checked, on_epoch, draws)
+    return Model(seed, network, history, class_counts=tuple(counts.tolist()))
 
 
 def fit_scikit_learn(
-    encoder: Encoder, train: Flows, validation: Flows, name: str, seed: int
+    encoder: Encoder,
+    train: Flows,
+    validation: Flows,
+    name: str,
+    seed: int,
+    sampling: Sampling | None = None,
 ) -> Model:
+    train, validation = _sampled(train, validation, sampling)
     schema = encoder.schema
     rows = encoder.rows(train)
     counts = _counts(train.y, len(schema.classes))
@@ -100,8 +86,14 @@ def fit_scikit_learn(
 
 
 def train_monotone(
-    encoder: Encoder, train: Flows, validation: Flows, levers: Levers, seed: int
+    encoder: Encoder,
+    train: Flows,
+    validation: Flows,
+    levers: Levers,
+    seed: int,
+    sampling: Sampling | None = None,
 ) -> Model:
+    train, validation = _sampled(train, validation, sampling)
     rows = encoder.rows(train)
     ways = ways_of(encoder, rows, levers)
     trees = fit_monotone(encoder, rows, encoder.rows(validation), ways, seed)
@@ -114,15 +106,24 @@ def run_trial(
     train: Flows,
     validation: Flows,
     training: Training,
+    sampling: Sampling | None = None,
     on_epoch: OnEpoch | None = None,
 ) -> Trial:
     try:
-        history = train_model(encoder, train, validation, training, 0, on_epoch=on_epoch).history
+        history = train_model(
+            encoder, train, validation, training, 0, sampling=sampling, on_epoch=on_epoch
+        ).history
     except DivergedError:
         history = None
     if history is None:
         return Trial(training, None, 0)
     return Trial(training, min(history.validation_loss), len(history.loss))
+
+
+def _sampled(train: Flows, validation: Flows, sampling: Sampling | None) -> tuple[Flows, Flows]:
+    if sampling is None:
+        return train, validation
+    return train[sampling.sample(train.y)], validation[sampling.checked(validation.y)]
 
 
 def _counts(y: Array, classes: int) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.metrics import Scores, confusion
 from core.models.model import Model
+from core.models.sampling import Sampling
 from core.models.settings import Training
 from core.records import Record
 from core.studies.grids import TRIED_RADII
@@ -27,6 +28,7 @@ def find_working_radius(
     training: Training,
     baseline: Model,
     robust: Robust,
+    sampling: Sampling | None = None,
 ) -> WorkingRadius:
     """Train at ever smaller radii, with the baseline's seed, until validation rows are told apart.
 
@@ -51,6 +53,7 @@ def find_working_radius(
             training,
             baseline.seed,
             robust=replace(robust, epsilon=epsilon),
+            sampling=sampling,
         )
         if informedness(model) >= wanted:
             return WorkingRadius(epsilon)

@@ -1,5 +1,6 @@
 """A study's figures as plain values, at its training radius."""
 
+from dataclasses import asdict
 from typing import Any
 
 from core.metrics import margin_of_error
@@ -30,6 +31,7 @@ def describe_study(study: Study) -> dict[str, Any]:
         "classes": list(study.schema.classes),
         "features": list(study.encoder.features),
         "rows": {split: sum(counts) for split, counts in manifest.class_counts.items()},
+        "sampling": study.recipe.sampling and asdict(study.recipe.sampling),
         "support": dict(zip(study.schema.classes, manifest.class_counts["test"], strict=True)),
         "overlap": manifest.overlap,
         "regimes": {regime: _describe_regime(study, regime) for regime in study.regimes},

@@ -38,13 +38,17 @@ def manifest_for(
     """A study keeps its own recipe and encoder, so that all of its models are trained alike."""
     old = _existing(folder, note)
     if old is None:
-        return _new(dataset, request)
+        manifest = _new(dataset, request)
+        if manifest.recipe.sampling:
+            note(manifest.recipe.sampling.about)
+        return manifest
     theirs = _choices(old.recipe)
     ours = _choices(request.settings)
     same_schema = old.encoder.schema.digest == dataset.schema.digest
     differences = {
         "its data": old.rows_digest != dataset.rows_digest,
         "its schema": dataset.about.name not in BUILT_IN and not same_schema,
+        "its sampling": request.all_rows and old.recipe.sampling is not None,
         **{what: theirs[what] != ours[what] for what in ours},
     }
     if changed := [what for what, differs in differences.items() if differs]:
@@ -74,7 +78,7 @@ def _new(dataset: Dataset, request: Request) -> Manifest:
         class_counts=dataset.class_counts(),
         overlap=dataset.overlap(),
         encoder=encoder,
-        recipe=request.settings,
+        recipe=request.settings_for(len(dataset.train)),
         regimes=tuple(name for name in REGIMES if name in wanted),
         seeds=request.seeds,
         versions=_versions(),

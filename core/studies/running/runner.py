@@ -225,7 +225,15 @@ class _Run:
             task, key = started[number]
             writer.put(task.slot, key, piece)
             self.reporter.advance(task.label, task.weight / self.total, reused=False)
+            self._let_go_of_added_rows(waiting)
         assert not waiting, "a task needs a piece that no task makes"
+
+    def _let_go_of_added_rows(self, waiting: list[Task]) -> None:
+        """They are as large as the training rows, and there are some for every seed."""
+        needed = set().union(*(task.needs for task in waiting))
+        for task in self.tasks:
+            if task.kind is kinds.ADDED and task.slot not in needed:
+                self.writer.pieces.pop(task.slot, None)
 
     def _call(self, task: Task) -> Call:
         writer = self.writer

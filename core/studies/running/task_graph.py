@@ -79,7 +79,12 @@ class TaskGraph:
         self.manifest = manifest
         self.recipe = manifest.recipe
         self._training_rows = {"encoder": manifest.encoder, "train": dataset.train}
-        self._with_validation = {**self._training_rows, "validation": dataset.validation}
+        self._with_validation: dict[str, Any] = {
+            **self._training_rows,
+            "validation": dataset.validation,
+        }
+        if self.recipe.sampling:  # or the keys of studies without one would change
+            self._with_validation["sampling"] = self.recipe.sampling
 
     def stages(self, training: Training) -> dict[str, list[Task]]:
         """The tasks, under what progress calls them. Each waits only for the pieces it needs."""
@@ -175,6 +180,9 @@ class TaskGraph:
         attacked = (additions.add_attacked, {"attacker": attacker, "attack": addition})
         function, settings = makers.get(addition, attacked)
         arguments = {**self._training_rows, "baseline": _model(BASELINE, seed), **settings}
+        if recipe.sampling:
+            arguments |= {"maker": function.__name__, "sampling": recipe.sampling}
+            function = additions.add_to_sample
         label = self._label(f"{ADDITIONS[addition]} rows", seed)
         return Task(kinds.ADDED, (addition, seed), function, arguments, label, weight=1)
 
