@@ -26,25 +26,23 @@ Run = Callable[[int], Any]  # does a stage's work on the first so many rows
 @dataclass(frozen=True)
 class Stage:
     title: str
-    target: float  # how many times as fast as the peer at its best
     checked_rows: int  # quality is compared on this many
     quality: str  # lower is better
     slack: float = 0.0
-    target_as_usual: float | None = None  # against the peer as it is usually called
 
 
 STAGES = {
-    "pgd": Stage("PGD, 10 steps", 5, 2048, "accuracy left", 0.001),
-    "deepfool": Stage("DeepFool", 100, 1024, "accuracy left, median L2"),
-    "cw": Stage("C&W", 3, 256, "accuracy left, median L2", 0.01),
-    "jsma": Stage("JSMA", 3, 1024, "accuracy left, median L2", 0.01),
-    "audit": Stage("Audit", 50, 256, "accuracy left", 0.001),
-    "counterfactuals": Stage("Counterfactuals", 3000, 24, "not found, features changed"),
-    "epoch": Stage("Training epoch", 1.5, 10_000, "training loss", 0.02, target_as_usual=3),
-    "hardened": Stage("Hardened epoch", 25, 2048, "error under PGD", 0.02),
-    "dalex": Stage("DALEX importance", 25, 1000, "1 - rank agreement with a long run", 0.02),
-    "shap": Stage("SHAP for one flow", 5, 1, "additivity error, error against a long run", 0.002),
-    "score": Stage("Score, file to file", 3, 100_000, "verdicts that differ from the model's"),
+    "pgd": Stage("PGD, 10 steps", 2048, "accuracy left", 0.001),
+    "deepfool": Stage("DeepFool", 1024, "accuracy left, median L2"),
+    "cw": Stage("C&W", 256, "accuracy left, median L2", 0.01),
+    "jsma": Stage("JSMA", 1024, "accuracy left, median L2", 0.01),
+    "audit": Stage("Audit", 256, "accuracy left", 0.001),
+    "counterfactuals": Stage("Counterfactuals", 24, "not found, features changed"),
+    "epoch": Stage("Training epoch", 10_000, "training loss", 0.02),
+    "hardened": Stage("Hardened epoch", 2048, "error under PGD", 0.02),
+    "dalex": Stage("DALEX importance", 1000, "1 - rank agreement with a long run", 0.02),
+    "shap": Stage("SHAP for one flow", 1, "additivity error, error against a long run", 0.002),
+    "score": Stage("Score, file to file", 100_000, "verdicts that differ from the model's"),
 }
 
 

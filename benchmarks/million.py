@@ -48,5 +48,5 @@ if __name__ == "__main__":
         os.environ.setdefault("HARDSIGHT_ARTIFACTS", folder)
         rows = Path(folder, "million.csv")
         grow(Path(sys.argv[1]), rows)
-        run("data", "add", str(rows), *sys.argv[2:])
+        run("data", "add", "million", str(rows), *sys.argv[2:])
         run("train", "million")

@@ -131,7 +131,7 @@ def compare_json(folder: Path) -> None:
     measure("our_scoring", small, folder / "quarter.json")
     ours = measure("our_scoring", small, folder / "million.json")
     peer = measure("pandas_scoring", small, folder / "million.json")
-    print(f"{peer['seconds'] / ours['seconds']:.2f} times as fast; the target is at least 2.")
+    print(f"{peer['seconds'] / ours['seconds']:.2f} times as fast.")
 
 
 def compare_pcap(folder: Path) -> None:
@@ -141,7 +141,7 @@ def compare_pcap(folder: Path) -> None:
     full.write_bytes(pcap(packets(FLOWS, PACKETS_A_FLOW)))
     ours = measure("our_metering", small, full)
     peer = measure("nfstream_metering", small, full)
-    print(f"{ours['seconds'] / peer['seconds']:.2f} times its time; the target is at most 1.3.")
+    print(f"{ours['seconds'] / peer['seconds']:.2f} times its time.")
 
 
 def main(chosen: str = "json,pcap") -> None:

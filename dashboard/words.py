@@ -56,6 +56,10 @@ TERMS = {
     "transfer": "A transferred attack is made against the baseline, then shown to this detector. "
     "An adaptive one is made against the detector itself.",
 }
+NO_LEVERS = (
+    "It is not known what a sender can do to these flows. To say so, add the dataset again and "
+    "give its features their roles."
+)
 PROOF_COVERS = (
     "A proof covers these levers on these flows. It says nothing of new attack types, a flow split "
     "in two, a reply that changes with the request, or a testbed's shortcuts in the features that "

@@ -1,8 +1,9 @@
 from core.studies.live.lab import has_flows
 from core.studies.live.stored_attack import StoredAttack, StoredShaping, stored_attack
+from core.studies.live.warm_up import warm_attacks
 from dashboard.headlines import lab as headlines
 from dashboard.widgets import attack_results, attacking
-from dashboard.widgets.needs import need_study
+from dashboard.widgets.needs import need_study, warm
 from dashboard.widgets.page import header, md
 
 QUESTION = "What happens if I attack this detector?"
@@ -25,4 +26,4 @@ else:
     press = "Press" if has_flows(study) else "With the flows on this machine, press"
     answer.markdown(f"No result is stored for these choices. {press} **Run attack** to get one.")
     attack_results.show_nothing(study, request)
-attacking.prepare_attacks(study)
+warm(warm_attacks, study)

@@ -89,4 +89,4 @@ with tab:
         headline = headlines.values(flow)
 answer.markdown(md(f"{opening} {headline}"))
 show(figures.verdicts_chart(flow, regime))
-warm(warm_inspector, lab)
+warm(warm_inspector, study)

@@ -16,10 +16,7 @@ EXAMPLES = 12
 study, _ = need_study(QUESTION)
 answer = header(QUESTION, "Each thing that a sender can do, tried on every attack test flow.")
 if not has_levers(study.schema):
-    st.info(
-        "It is not known what a sender can do to these flows. Add the dataset again, and give its "
-        "features their roles."
-    )
+    st.info(words.NO_LEVERS)
     st.stop()
 lab = need_rows(study)
 

@@ -53,4 +53,4 @@ if step.chart:
 st.caption(
     md(f"On {lab.study.manifest.about.title}, study {lab.study.name}. Every number is computed.")
 )
-warm(warm_attacks, lab)
+warm(warm_attacks, lab.study)

@@ -12,7 +12,7 @@ import numpy as np
 from core.attacks.chain import Chain
 from core.attacks.criteria import Criterion
 from core.attacks.gradient import gradient_at
-from core.blocks import map_blocks
+from core.blocks import map_blocks, stack_blocks
 from core.data.encoding import Encoder, LazyInputs, Rows
 from core.data.rules.validity import Validity, snap
 from core.detector import Differentiable
@@ -60,10 +60,15 @@ def part_way(encoder: Encoder, source: Rows, x: Array, fractions: Array) -> Arra
 
     A row that the dataset's rules cannot repair stays at its source.
     """
-    validity = Validity(encoder.schema, source.raw)
-    between = source.x + fractions[:, None].astype(np.float32) * (x - source.x)
-    raw = validity.repair(encoder.decode(between, source))
-    return np.where(validity.valid(raw)[:, None], raw, source.raw)
+
+    def block(part: slice) -> Array:
+        rows = source[part]
+        validity = Validity(encoder.schema, rows.raw)
+        between = rows.x + fractions[part, None].astype(np.float32) * (x[part] - rows.x)
+        raw = validity.repair(encoder.decode(between, rows))
+        return np.where(validity.valid(raw)[:, None], raw, rows.raw)
+
+    return stack_blocks(block, len(source), _BLOCK)
 
 
 class _Search:

@@ -13,7 +13,7 @@ class Sampling(Record):
     """Networks draw each epoch's rows afresh from the whole set. Trees, and the rows that regimes
     add, are made from one sample of it."""
 
-    rows: int = 150_000  # of the sample; a training set of no more is not sampled at all
+    rows: int = 120_000  # of the sample; a training set of no more is not sampled at all
     class_rows: int = 2000  # a class keeps at least so many in the sample, or all that it has
     epoch_rows: int = 50_000
     validation_rows: int = 25_000  # that decide when training stops

@@ -173,7 +173,7 @@ def _rate(
     st.metric(
         label,
         words.percent(after),
-        f"{100 * (after - before):+.1f} points" if after != before else None,
+        f"{words.points(after - before)} points" if after != before else None,
         colours,
         help=tip,
         border=True,

@@ -1,7 +1,7 @@
 """The controls that order an attack or an audit, and keep its result for this visitor alone."""
 
 import threading
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -12,15 +12,13 @@ from core.attacks.catalog import ATTACKS
 from core.attacks.criteria import GOALS
 from core.attacks.threats import ALL_THREATS, SHAPING, THREATS
 from core.data.shaping.shaper import has_levers
-from core.errors import HardsightError
 from core.models.regimes import BLACK_BOX, TREES
 from core.shared import Shared
 from core.studies.grids import ATTACKED_ROWS
 from core.studies.live.attack import attack
 from core.studies.live.attack_request import LABELS, AttackRequest
-from core.studies.live.lab import Lab, has_flows, open_lab
+from core.studies.live.lab import Lab, has_flows
 from core.studies.live.outcome import AttackOutcome
-from core.studies.live.warm_up import warm_attacks
 from core.studies.results.scores import without_gradients
 from core.studies.store import Study
 from dashboard import words
@@ -33,6 +31,7 @@ _QUICK = ("fgsm", "pgd", "deepfool", SHAPING)  # these run again as soon as a co
 _ROWS = {"cw": 500, "jsma": 2000, "query": 2000, SHAPING: 2000}  # slow attacks start on a sample
 _ART_ROWS = 2000
 _outcomes: Shared[AttackOutcome] = Shared(8)  # visitors who ask for the same attack share it
+_turns = threading.Semaphore(2)  # the second has the cores while the first is in Python
 
 
 def threat_choice(study: Study) -> str:
@@ -56,24 +55,15 @@ def attack_controls(study: Study, epsilon: float) -> tuple[AttackRequest, Attack
         return request, None
     lab = need_rows(study)
     with st.spinner("Attacking"):
-        outcome = _outcomes.get((lab, request), partial(attack, lab, request))
+        outcome = _outcomes.get((lab, request), partial(_attack_in_turn, lab, request))
     st.session_state["_attack"] = (study, request), outcome
     return request, outcome
 
 
-def prepare_attacks(study: Study) -> None:
-    """Load the flows and TensorFlow in the background, ahead of the first click."""
-    if has_flows(study):
-        _prepare_once(study.name, study)
-
-
-@st.cache_resource(show_spinner=False)
-def _prepare_once(name: str, _study: Study) -> None:
-    def work() -> None:
-        with suppress(HardsightError, OSError):  # the click will say what is wrong
-            warm_attacks(open_lab(_study))
-
-    threading.Thread(target=work, name=f"prepare {name}", daemon=True).start()
+def _attack_in_turn(lab: Lab, request: AttackRequest) -> AttackOutcome:
+    """Attacks that share the cores all end last. A slow one takes no turn, and so blocks nobody."""
+    with _turns if request.attack in _QUICK else nullcontext():
+        return attack(lab, request)
 
 
 def _request(study: Study, epsilon: float) -> AttackRequest:

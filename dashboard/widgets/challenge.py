@@ -25,10 +25,6 @@ from dashboard.widgets.inspecting import flow_key
 from dashboard.widgets.levers import attacker_choice
 from dashboard.widgets.page import controls, md
 
-NO_LEVERS = (
-    "It is not known what a sender can do to these flows. To say so, add the dataset again and "
-    "give its features their roles."
-)
 _NO_MOVES = dict.fromkeys(("played", "move", "by", "cheapest"))
 _LEVERS = {
     "pad_data": "Padding (bytes)",
@@ -51,7 +47,7 @@ def play(lab: Lab, regime: str, split: str, position: int, bar: DeltaGenerator) 
     """Draw the challenge, with its choices in `bar`. Returns its headline, and the flow after the
     player's moves."""
     if not has_levers(lab.study.schema):
-        st.info(NO_LEVERS)
+        st.info(words.NO_LEVERS)
         return "This dataset has no challenge.", flow_at(lab, split, position)
     with bar:
         attacker = attacker_choice(lab.study)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain, count
 
 import streamlit as st
@@ -9,7 +10,8 @@ import streamlit as st
 from core.data.builtin.sources import MissingDataError
 from core.data.builtin.table import BUILT_IN
 from core.data.catalog import list_datasets
-from core.studies.live.lab import Lab, open_lab
+from core.errors import HardsightError
+from core.studies.live.lab import Lab, has_flows, open_lab
 from core.studies.request import Request
 from core.studies.store import Study
 from dashboard import sharing
@@ -107,11 +109,16 @@ def other_radii(study: Study) -> None:
             link("train", "Train at another epsilon", "add")
 
 
-def warm(work: Callable[[Lab], None], lab: Lab) -> None:
-    """Run `work` in the background, once for the life of the server."""
-    _start_once(work.__name__, work, lab)
+def warm(work: Callable[[Lab], None], study: Study) -> None:
+    """Load the study's flows and run `work` in the background, once for the life of the server."""
+    if has_flows(study):
+        _start_once(work.__name__, study.name, work, study)
 
 
 @st.cache_resource(show_spinner=False)
-def _start_once(name: str, _work: Callable[[Lab], None], _lab: Lab) -> None:
-    threading.Thread(target=_work, args=(_lab,), name=name, daemon=True).start()
+def _start_once(name: str, study_name: str, _work: Callable[[Lab], None], _study: Study) -> None:
+    def work() -> None:
+        with suppress(HardsightError, OSError):  # the click will say what is wrong
+            _work(open_lab(_study))
+
+    threading.Thread(target=work, name=f"{name} {study_name}", daemon=True).start()

@@ -8,6 +8,9 @@ from core.attacks.catalog import ATTACKS, AttackSettings, run_attack
 from core.attacks.judge import BLURRED_CATEGORY, impossible, judge
 from core.attacks.threats import THREATS, Threat
 from core.compiled import tf
+from core.data.dataset import Flows
+from core.data.encoding import Encoder
+from core.data.schema import Feature, Relation, Schema
 from core.errors import HardsightError
 from core.models.network import Network
 from tests.made_up import cube, exact_margins, random_network
@@ -242,3 +245,24 @@ def test_aiming_at_benign_leaves_benign_flows_alone_and_evades_more(demo):
 def test_a_wrong_plan_is_refused(wrong):
     with pytest.raises(HardsightError):
         AttackSettings(**{"attack": "pgd", **wrong})
+
+
+@pytest.mark.parametrize("attack", ["fgsm", "pgd"])
+def test_a_jump_in_a_derived_feature_holds_back_only_the_feature_that_causes_it(attack):
+    features = (
+        Feature("size", high=1.0, control="free"),
+        Feature("time", high=1.0, control="free"),
+        Feature("is_large", "binary"),
+    )
+    jump = Relation("is_large", "=", "floor(x0 + 0.5)", ("size",))
+    schema = Schema(features, ("benign", "attack"), "benign", relations=(jump,))
+    encoder = Encoder.fit(schema, np.array([[0.0] * 3, [1.0] * 3]), "min-max")
+    model = Network(((np.array([[1, 0], [1, 0], [0, 0]], "f4"), np.array([0, 5], "f4")),))
+    sizes = np.linspace(0.31, 0.47, 9)
+    raw = np.column_stack([sizes, np.full(9, 0.3), np.zeros(9)])
+    rows = encoder.rows(Flows(raw, np.ones(9, int)))
+    verdict = run_attack(AttackSettings(attack, 0.2), model, Threat("realistic", encoder), rows)
+    assert verdict.allowed.all()
+    np.testing.assert_allclose(verdict.raw[:, 1:], [[0.5, 0]] * 9, atol=1e-6)
+    if attack == "pgd":  # and that one comes as near to the jump as it can
+        assert (verdict.raw[:, 0] > 0.495).all()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from core.attacks import art_adapter
 from core.attacks.catalog import AttackSettings, run_attack
 from core.attacks.threats import THREATS, Threat
-from core.audit import proving
+from core.audit import proving, stages
 from core.audit.cascade import run_audit
 from core.audit.ledger import Ledger
 from core.audit.proving import UnsoundProofError
@@ -129,14 +129,17 @@ def test_art_does_not_beat_the_audit_on_nsl_kdd(kdd, regime):
         model.scores(rows).argmax(1) == rows.y
     )
     assert audit(kdd, AuditRequest(regime, rows=2000)).robust_accuracy <= left.mean() + 0.001
+    stored = run_audit(model, Threat("numeric", kdd.study.encoder), rows, 0.1).band()
+    assert Scores(stored.worst, 0).accuracy[1] <= left.mean() + 0.001
 
 
 @pytest.mark.parametrize("regime", ["baseline", "hardened"])
 @pytest.mark.slow
-def test_a_curve_is_within_half_a_point_of_every_attack_on_every_row(kdd, regime):
+def test_a_curve_is_within_half_a_point_of_every_attack_on_every_row(kdd, regime, monkeypatch):
     model, threat = kdd.detector(regime), Threat("numeric", kdd.study.encoder)
     rows = kdd.test[kdd.positions(1500)]
     curve = run_audit(model, threat, rows, 0.1, other_epsilons=EPSILONS).band()
+    monkeypatch.setattr(stages, "_AIMED_ON", 1.0)
     every = np.arange(len(rows))
     for level, radius in list(enumerate(EPSILONS))[1:]:
         ledger = Ledger(model, threat, rows, [radius])

@@ -8,9 +8,10 @@ from core.studies.live.challenge import challenge_at, good_challenges
 from core.studies.live.flow import flow_number
 from core.studies.live.lab import Lab
 from core.studies.results.decision import decide
+from dashboard import words
 from dashboard.figures.decision import advice, decision_chart
 from dashboard.figures.flow import changes_table
-from dashboard.widgets.challenge import NO_LEVERS, challenge_choices
+from dashboard.widgets.challenge import challenge_choices
 from dashboard.widgets.levers import attacker_choice
 from dashboard.widgets.page import controls, link
 from dashboard.widgets.tour.step import Step
@@ -22,8 +23,8 @@ def evades(lab: Lab) -> Step:
     schema = lab.study.schema
     if not has_levers(schema):
         text = (
-            f"{_OPENING} A sender can pad its packets, slow down or add packets. {NO_LEVERS} To "
-            "see a sender at work, choose the demo in the sidebar."
+            f"{_OPENING} A sender can pad its packets, slow down or add packets. {words.NO_LEVERS} "
+            "To see a sender at work, choose the demo in the sidebar."
         )
         return Step(text, None, ("Real attacker", "Move"))
     attacker = _attacker_and_challenge(lab)
