@@ -10,7 +10,7 @@ run: $(RUNS)
 	@$(BIN)/hardsight
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest
 
 install: $(READY)
 

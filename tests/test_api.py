@@ -162,6 +162,7 @@ def test_a_wrong_setting_is_named(settings, cause):
         hardsight.train("demo", **settings)
 
 
+@pytest.mark.slow
 def test_a_network_may_have_one_hidden_layer_and_another_robust_weight():
     hardsight.add_dataset("office", sensor_table(600), label="label", benign="normal")
     light, heavy = (
@@ -179,6 +180,7 @@ def test_a_figure_stands_alone(shipped, name):
     assert figure.data and figure.layout.title.text
 
 
+@pytest.mark.slow
 def test_importing_is_light_and_working_leaves_the_process_alone(tmp_path):
     result = python(
         """

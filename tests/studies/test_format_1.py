@@ -76,6 +76,7 @@ def test_it_opens_whole_and_is_left_unchanged(released, then, tmp_path):
     assert (released.folder / store.MANIFEST).read_bytes() == before
 
 
+@pytest.mark.slow
 def test_it_is_extended_without_training_anything_again(released, then):
     slots = store.read_study(released.folder).manifest.pieces
     study, progress = train()
@@ -98,6 +99,7 @@ def test_it_is_extended_without_training_anything_again(released, then):
     assert len(scores) == 12
 
 
+@pytest.mark.slow
 def test_results_of_a_model_that_had_to_be_trained_again_are_not_taken_over(released):
     stored = store.read_study(released.folder)
     store.piece_path(stored.folder, stored.manifest.pieces["model/certified/0"]).write_text("cut")

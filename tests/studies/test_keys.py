@@ -27,6 +27,7 @@ def test_a_digest_covers_the_type_and_leaves_out_prose_and_defaults(demo):
     assert ttl.digest == replace(ttl, about="Hops left").digest != replace(ttl, high=64.0).digest
 
 
+@pytest.mark.slow
 def test_a_stronger_audit_retrains_no_model(trained, monkeypatch):
     monkeypatch.setattr(kinds, "CURVE", replace(kinds.CURVE, revision=kinds.CURVE.revision + 1))
     after = run_study(Request("demo", regimes=("baseline",))).manifest.pieces

@@ -44,6 +44,7 @@ def test_a_repeat_computes_nothing(trained):
     assert describe_study(again) == describe_study(trained)
 
 
+@pytest.mark.slow
 def test_a_new_radius_is_a_new_study_that_reuses_the_baseline(trained):
     other, progress = run(Request("demo", regimes=BASELINE_ONLY, epsilon=0.05))
     same = {
@@ -58,6 +59,7 @@ def test_a_new_radius_is_a_new_study_that_reuses_the_baseline(trained):
     assert attack(open_lab(other), AttackRequest("baseline", "fgsm")).request.epsilon == 0.05
 
 
+@pytest.mark.slow
 def test_more_seeds_extend_a_study_and_give_intervals(trained):
     run(Request("demo", regimes=BASELINE_ONLY, name="two"))
     study, _ = run(Request("demo", regimes=BASELINE_ONLY, name="two", seeds=2))
@@ -77,6 +79,7 @@ def test_another_change_under_the_same_name_is_refused(trained, change):
     assert open_study(trained.name).manifest == trained.manifest
 
 
+@pytest.mark.slow
 def test_no_test_row_shapes_a_model_and_changed_data_is_never_stale(trained, demo, monkeypatch):
     changed = replace(
         demo.dataset,
@@ -224,6 +227,7 @@ def test_the_alert_threshold_spends_its_budget_on_validation_rows(demo, budget):
     assert np.mean(scores > threshold * 1.001) <= budget < np.mean(scores > threshold * 0.999)
 
 
+@pytest.mark.slow
 def test_tuning_is_used_by_every_regime_and_resumes():
     request = Request("demo", "al-essa", ("noise",), tune=3, max_parameters=8000)
     study, _ = run(request, Workers(jobs=1))
@@ -245,6 +249,7 @@ def test_one_piece_cannot_pose_as_another(trained):
         describe_study(trained)
 
 
+@pytest.mark.slow
 def test_a_study_that_was_copied_in_supplies_no_piece_to_ones_own(trained):
     trained.folder.rename(trained.folder.with_name("gift"))
     assert run(Request("demo", regimes=BASELINE_ONLY, name="mine"))[1].reused == 0

@@ -49,6 +49,7 @@ def test_an_attacked_flow_is_rebuilt_exactly_from_its_edits(demo, threat):
 
 
 @pytest.mark.parametrize("data", ["demo", "cicids", "kdd"])
+@pytest.mark.slow
 def test_every_nearest_change_flips_when_its_sentence_is_typed_in(request, data):
     lab = request.getfixturevalue(data)
     names = "|".join(map(re.escape, lab.study.schema.names))
