@@ -6,7 +6,7 @@ import numpy as np
 
 from core.attacks.regions import ShapedRegion
 from core.attacks.threats import Threat
-from core.blocks import map_blocks
+from core.blocks import map_blocks, stack_blocks
 from core.data.encoding import Encoder, Inputs, LazyInputs, Rows
 from core.data.rules.validity import Validity
 from core.detector import Detector, verdicts_from
@@ -45,7 +45,7 @@ def judge(
     radii = np.broadcast_to(epsilon, len(source))
     x = np.empty_like(source.x)
 
-    def block(part: slice) -> tuple[Array, Array, Inputs]:
+    def block(part: slice) -> tuple[Array, Array, Array | None]:
         region = threat.region(source[part], radii[part])
         settled = region.settle(proposed[part, : threat.width].astype(np.float32, copy=False))
         refused = np.flatnonzero(~settled.allowed)
@@ -54,10 +54,16 @@ def judge(
             settled.raw[refused] = region.source.raw[refused]
         rows = region.inputs(settled)
         x[part] = rows.x
-        return detector.scores(rows), settled.allowed, rows
+        return detector.scores(rows), settled.allowed, settled.raw
 
-    scores, allowed, blocks = zip(*map_blocks(block, len(source)), strict=True)
-    rows = LazyInputs(x, lambda: np.concatenate([each.raw for each in blocks]))
+    scores, allowed, raws = zip(*map_blocks(block, len(source)), strict=True)
+
+    def raw() -> Array:
+        if raws[0] is not None:
+            return np.concatenate(raws)
+        return stack_blocks(lambda part: threat.encoder.decode(x[part], source[part]), len(x))
+
+    rows = LazyInputs(x, raw)
     return _verdict(detector, source, rows, np.concatenate(scores), np.concatenate(allowed))
 
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -71,6 +71,7 @@ class Manifest(Record):
         return regime_of(name).family if card is None else FAMILIES[card.family]
 
 
+@lru_cache(maxsize=4096)  # a page reads hundreds of pieces
 def piece_path(folder: Path, key: str) -> Path:
     _check_key(folder, key)
     return folder / "pieces" / f"{key}.npz"
@@ -85,7 +86,7 @@ class Study:
     def name(self) -> str:
         return self.folder.name
 
-    @property
+    @cached_property
     def shipped(self) -> bool:
         return self.folder.parent == reference_folder()
 
@@ -144,6 +145,7 @@ class Study:
         return [self.read(kind, regime, seed) for seed in range(self.regimes[regime])]
 
 
+@cache
 def reference_folder() -> Path:
     """The shipped studies: inside the installed package, or else in the checkout."""
     package = Path(__file__).resolve().parents[1]

@@ -97,12 +97,12 @@ def examples_table(outcome: AttackOutcome) -> Chart:
     schema = encoder.schema
     source = verdict.source[rows]
     table = []
-    before, after = to_frame(schema, source.raw), to_frame(schema, verdict.raw[rows])
+    before, after = (
+        to_frame(schema, raw).to_dict("records") for raw in (source.raw, verdict.raw[rows])
+    )
     for place, row in enumerate(rows):
         moved = np.abs(verdict.x[row] - source.x[place])
-        changed = [
-            name for name in encoder.features if before.at[place, name] != after.at[place, name]
-        ]
+        changed = [name for name in encoder.features if before[place][name] != after[place][name]]
         changed.sort(
             key=lambda name: (
                 -round(float(moved[encoder.groups[name]].max()), 4),
@@ -110,8 +110,8 @@ def examples_table(outcome: AttackOutcome) -> Chart:
             )
         )
         told = [
-            f"{n} {words.amount(before.at[place, n])} → "
-            f"{words.amount(after.at[place, n], schema[n].unit)}"
+            f"{n} {words.amount(before[place][n])} → "
+            f"{words.amount(after[place][n], schema[n].unit)}"
             for n in changed[:_CHANGES_SHOWN]
         ]
         if outcome.shaped:
