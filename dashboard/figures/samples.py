@@ -39,6 +39,7 @@ from dashboard.figures.base import (
 from dashboard.figures.tables import readable, with_margins, written_as
 
 _LINES = 150
+_PIXELS = (820, 250)  # of a row of panels, on a laptop
 _FRAME = {"showline": True, "mirror": True, "linecolor": faded(GREY, 0.3)}
 _REGIME_OF = {"cf": "cf-aug"}  # whose colour a kind of added flow takes
 _DISTANCES = {  # each one's field of `AddedSummary`, and its format
@@ -58,15 +59,18 @@ def projection_chart(
     added = added_flows(study, epsilon)
     sets: dict[str, Projection | AddedSummary] = {"Original": original}
     sets |= {each.title: each.seeds[0] for each in added}
-    panels = Panels(list(sets), 2 if len(sets) in (2, 4) else 3, 0.05)
+    side_by_side = 2 if len(sets) in (2, 4) else 3
+    panels = Panels(list(sets), side_by_side, 0.05)
     names = np.array(study.schema.classes)
     tables = []
     low, high = _extent(study, at_every_epsilon=epsilon is not None)
 
-    def dots(flows: Projection | AddedSummary, chosen: Array, colour: str, cells: int) -> Trace:
-        """One point a cell of a fine grid: others would lie under it, and slow the page."""
+    pixels = np.array([_PIXELS[0] / side_by_side, _PIXELS[1]])
+
+    def dots(flows: Projection | AddedSummary, chosen: Array, colour: str, apart: int) -> Trace:
+        """Points about so many pixels `apart`: others would lie under them, and slow the page."""
         index = np.flatnonzero(chosen)
-        grid = np.rint((flows.points[index] - low) / (high - low) * [cells, 0.6 * cells])
+        grid = np.rint((flows.points[index] - low) / (high - low) * pixels / apart)
         index = index[np.unique(grid, axis=0, return_index=True)[1]]
         source = flows.source if isinstance(flows, AddedSummary) else flows.shown
         return line(
@@ -85,12 +89,12 @@ def projection_chart(
         kept = np.isin(flows.y, list(classes))
         if isinstance(flows, AddedSummary):
             panels.add(
-                panel, dots(original, np.isin(original.y, list(classes)), faded(GREY, 0.2), 50)
+                panel, dots(original, np.isin(original.y, list(classes)), faded(GREY, 0.2), 10)
             )
             if lines:
                 panels.add(panel, _links(flows.starts[kept], flows.points[kept]))
         for label in classes:
-            panels.add(panel, dots(flows, flows.y == label, faded(colours[label], 0.8), 110))
+            panels.add(panel, dots(flows, flows.y == label, faded(colours[label], 0.8), 5))
         first, second = flows.points[kept].T
         columns = {"Flows": title, "Class": names[flows.y[kept]], "PC1": first, "PC2": second}
         tables.append(pd.DataFrame(columns))
