@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from core.caching import cached_property
 from core.errors import HardsightError
 from core.records import Array, Record
 

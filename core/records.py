@@ -6,13 +6,14 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pydantic
 
+from core.caching import cached_property
 from core.errors import HardsightError
 from core.files import atomic, read_bytes
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from core.attacks.regions import ShapedRegion
 from core.attacks.shaping import LeverSearch, ladder, region_of, shaping_attack, values_to_try
+from core.caching import cached_property
 from core.data.encoding import Rows
 from core.data.shaping.dials import DETAILS, Dial
 from core.data.shaping.shaper import Shaper

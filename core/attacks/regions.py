@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.attacks.chain import Chain
+from core.caching import cached_property
 from core.data.encoding import Inputs, LazyInputs, Rows
 from core.data.reach import Box
 from core.data.rules.validity import Validity, snap

@@ -1,13 +1,13 @@
 """Threat models: what an attacker may do to a row."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from core.attacks.regions import Region, RuledRegion, ShapedRegion
 from core.blocks import BLOCK, map_blocks
+from core.caching import cached_property
 from core.data.encoding import Encoder, Rows
 from core.data.reach import Box, Reach
 from core.data.shaping.layout import Layout

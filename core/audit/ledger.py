@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from core.attacks.criteria import GOALS
 from core.attacks.judge import Verdict, judge
 from core.attacks.threats import Threat
+from core.caching import cached_property
 from core.data.encoding import Rows
 from core.detector import Detector, clean_verdicts, provers_of
 from core.metrics import Scores, confusion, share

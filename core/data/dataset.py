@@ -1,11 +1,11 @@
 """Labelled flows, split three ways, with what is known about where they came from."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.schema import Schema, is_empty_cell
 from core.records import PROSE, Array, Record, fingerprint
 

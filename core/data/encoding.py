@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
 
 from core.blocks import stack_blocks
+from core.caching import cached_property
 from core.data.dataset import Flows
 from core.data.schema import Schema
 from core.errors import HardsightError

@@ -1,10 +1,10 @@
 """A box about each row, in encoded and in raw values: what provers are given."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.encoding import Encoder, Rows
 from core.records import Array
 

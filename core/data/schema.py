@@ -1,11 +1,11 @@
 """What each feature is, which values it takes, and who controls it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from core.caching import cached_property
 from core.errors import HardsightError
 from core.records import PROSE, Array, Record
 

@@ -1,10 +1,10 @@
 """The columns of a model that was trained elsewhere, each a function of one raw feature."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.reach import Box, Reach
 from core.ensemble import LARGEST
 from core.proofs.questions import Cells

@@ -1,12 +1,12 @@
 """A trained tree ensemble, the twin of `Network`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from core.blocks import stack_blocks
+from core.caching import cached_property
 from core.data.encoding import Inputs
 from core.data.reach import Reach
 from core.detector import ABSENT, Alarm, alert_columns

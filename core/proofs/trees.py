@@ -16,7 +16,11 @@ from core.records import Array
 
 _WORK = 7e8  # the cost of scoring a row, times the cuts that it gets
 _VERITAS_SECONDS = 3.0  # of processor time, for all the rows of one call
+_VERITAS_ROWS = 30  # with more open, it would use up its time and leave the band as it is
+_RETRIED = 64  # open rows of one call that get `_MORE` times the cuts
+_MORE = 4
 _BLOCK = 256
+_RETRIED_BLOCK = 8
 
 
 class Trees(Protocol):
@@ -43,12 +47,21 @@ class Trees(Protocol):
     def naming_question(self, label: int) -> Question | None: ...
 
 
+@dataclass
+class _Allowance:
+    """What one call has left for rows that its first search leaves open."""
+
+    retries: int
+    deadline: float  # for Veritas, in the thread's processor time
+
+
 @dataclass(frozen=True, eq=False)
 class TreeProver:
     trees: Trees
     alarm: Alarm | None = None
     cuts: int | None = None  # of each row's box; by default fewer for a larger ensemble
     veritas_seconds: float = _VERITAS_SECONDS
+    veritas_rows: int = _VERITAS_ROWS
     searches = True
 
     def cost(self, columns: int) -> int:
@@ -59,13 +72,13 @@ class TreeProver:
         benign = trees.benign
         proven = np.eye(len(trees.base), dtype=bool)[labels]
         points = np.full(reach.encoded[0].shape, np.nan, np.float32)
-        deadline = time.thread_time() + _effort(reach) * self.veritas_seconds
+        allowance = _Allowance(_RETRIED, time.thread_time() + _effort(reach) * self.veritas_seconds)
 
         def ask(question: Question | None, index: Array) -> Array:
             """The rows of `index` for which the answer is no."""
             if question is None or not len(index):
                 return index
-            answers, points[index] = self._decide(question, reach[index], deadline)
+            answers, points[index] = self._decide(question, reach[index], allowance)
             return index[answers == PROVEN]
 
         silent = np.flatnonzero(labels == benign)
@@ -77,7 +90,9 @@ class TreeProver:
                 proven[ask(trees.naming_question(label), alerts[labels[alerts] == label])] = True
         return Proof(proven, points)
 
-    def _decide(self, question: Question, reach: Reach, deadline: float) -> tuple[Array, Array]:
+    def _decide(
+        self, question: Question, reach: Reach, allowance: _Allowance
+    ) -> tuple[Array, Array]:
         """Each row's answer, and its counterexample or NaN."""
         from core.proofs.branching import decide
 
@@ -91,16 +106,24 @@ class TreeProver:
             broken = answers == BROKEN
             points[index[broken]] = trees.point_in(cells.take(broken), reach[index[broken]])
 
-        def block(part: slice) -> Array:
-            cells = trees.cells(reach[part])
-            answers = decide(nodes, question, cells, cuts)
-            note(np.arange(part.start, part.stop), answers, cells)
-            return answers
+        def search(index: Array, cuts: int, size: int) -> Array:
+            def block(part: slice) -> Array:
+                cells = trees.cells(reach[index[part]])
+                answers = decide(nodes, question, cells, cuts)
+                note(index[part], answers, cells)
+                return answers
 
-        answers = np.concatenate(map_blocks(block, len(reach), _BLOCK))
-        if len(left := np.flatnonzero(answers == OPEN)):
+            return np.concatenate(map_blocks(block, len(index), size))
+
+        answers = search(np.arange(len(reach)), cuts, _BLOCK)
+        if len(again := np.flatnonzero(answers == OPEN)[: allowance.retries]):
+            allowance.retries -= len(again)
+            answers[again] = search(again, _MORE * cuts, _RETRIED_BLOCK)
+        if 0 < len(left := np.flatnonzero(answers == OPEN)) <= self.veritas_rows:
             cells = trees.cells(reach[left])
-            answers[left] = veritas_search.decide(trees.ensemble, question, cells, deadline)
+            answers[left] = veritas_search.decide(
+                trees.ensemble, question, cells, allowance.deadline
+            )
             note(left, answers[left], cells)
         return answers, points
 

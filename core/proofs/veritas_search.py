@@ -13,21 +13,25 @@ from core.records import Array
 
 _SECONDS_A_ROW = 0.1
 _MOST_NODES = 100_000  # past this, it takes seconds to load the trees and decides next to nothing
+_MOST_IN_VAIN = 5  # rows in a row that stay open
 _STEPS = 100  # between looks at the clock
 
 
 def decide(ensemble: Ensemble, question: Question, cells: Cells, deadline: float) -> Array:
-    """As `branching.decide`, until the thread's processor time passes `deadline`.
+    """As `branching.decide`, until the thread's processor time passes `deadline`, or it
+    keeps failing.
 
     Rows stay open without Veritas, for very large trees, and where a value may be missing.
     """
     answers = np.full(len(cells.low), OPEN, np.int8)
     if find_spec("veritas") is None or len(ensemble.column) > _MOST_NODES:
         return answers
+    in_vain = 0
     for row in np.flatnonzero(~cells.missing.any(1)):
-        if time.thread_time() >= deadline:
+        if time.thread_time() >= deadline or in_vain == _MOST_IN_VAIN:
             break
         answers[row] = _decide_row(ensemble, question, cells.low[row], cells.high[row])
+        in_vain = in_vain + 1 if answers[row] == OPEN else 0
     return answers
 
 

@@ -5,13 +5,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, cast
 
 import filelock
 
 from core import records
+from core.caching import cached_property
 from core.data.dataset import About
 from core.data.encoding import Encoder
 from core.data.schema import Schema

@@ -76,7 +76,7 @@ def test_veritas_alone_agrees(classes, link, alarm):
     if find_spec("veritas") is None:
         missing("needs Veritas")
     case = Case(classes, link, alarm)
-    proven, predicted = case.prove(cuts=0)
+    proven, predicted = case.prove(cuts=0, veritas_rows=len(case.rows))
     broken = predicted != case.rows.y
     assert not (proven.all(1) & case.falls).any()
     assert broken.sum() > (case.prove(cuts=0, veritas_seconds=0)[1] != case.rows.y).sum()

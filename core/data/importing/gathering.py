@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.blocks import map_stream
+from core.caching import cached_property
 from core.data.reading import limits
 from core.data.reading.cells import category_key, category_name, read_numbers
 from core.data.reading.files import Source, checksum_of, name_of, open_tables, reading

@@ -4,10 +4,10 @@ Nothing is asked of a changed row that its source row already broke.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.rules.language import Columns, Rule
 from core.data.rules.rulebook import rules_of
 from core.data.schema import Schema

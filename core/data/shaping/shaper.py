@@ -1,10 +1,10 @@
 """Shape flows with a sender's levers, and derive their features as the meter would."""
 
 from dataclasses import fields
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.formats.cicflowmeter import DURATION
 from core.data.rules.validity import Validity, snap
 from core.data.schema import Schema

@@ -2,10 +2,10 @@
 
 import threading
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.encoding import Inputs
 from core.detector import alert_columns
 from core.models.own import pickles

@@ -1,10 +1,10 @@
 """A forest whose tied votes are settled by rounding, as scikit-learn settles them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.data.encoding import Inputs
 from core.models.trees import TreeEnsemble
 from core.records import Array

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -13,6 +13,7 @@ from core.attacks.regions import ShapedRegion
 from core.attacks.shaping import LeverSearch, region_of, shaping_attack
 from core.attacks.threats import SHAPING
 from core.audit.real_attacker import audit_levers
+from core.caching import cached_property
 from core.data.shaping.dials import DETAILS, Dial, moves_in_words
 from core.data.splits import stratified_sample
 from core.detector import affordable, alert_scores

@@ -1,7 +1,6 @@
 """One flow at a time: finding it, and what each detector makes of it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from core.attacks.counterfactuals import Counterfactuals, find_counterfactuals
 from core.attacks.nearest import find_nearest
 from core.attacks.threats import Threat
 from core.audit.radius import Radii, flip_radii
+from core.caching import cached_property
 from core.data.encoding import Rows
 from core.data.rules.validity import Validity
 from core.detector import Differentiable

@@ -2,9 +2,10 @@
 
 import threading
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from core.attacks.shaping import usual_flows
+from core.caching import cached_property
 from core.data.builtin.table import BUILT_IN
 from core.data.catalog import load_dataset
 from core.data.dataset import Dataset

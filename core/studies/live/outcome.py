@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +10,7 @@ from core.attacks.judge import Verdict
 from core.attacks.shaping import Shaped
 from core.attacks.threats import SHAPING, Threat
 from core.audit.warnings import warnings_for
+from core.caching import cached_property
 from core.data.dataset import to_frame
 from core.data.encoding import Encoder
 from core.data.roles import role_warnings

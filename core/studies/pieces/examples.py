@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from core.attacks.threats import Threat
+from core.caching import cached_property
 from core.data.dataset import Flows
 from core.data.encoding import Encoder
 from core.models.sampling import Sampling

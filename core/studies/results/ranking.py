@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from core.caching import cached_property
 from core.metrics import Estimate, Scores, differences, margin_of_error, share
 from core.models.regimes import BASELINE
 from core.records import Array

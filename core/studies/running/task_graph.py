@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
+from core.caching import cached_property
 from core.data.dataset import Dataset
 from core.data.shaping.shaper import has_levers
 from core.models.regimes import ADDITIONS, BASELINE, NETWORK, regime_of, title
