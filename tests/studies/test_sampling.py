@@ -30,7 +30,9 @@ def test_draws_reach_every_row_and_keep_the_mix_of_an_unsampled_set():
     sample = SMALL.sample(y)
     assert y[sample].sum() >= 40
     marked = AddedRows(np.full((len(sample), 6), -1, "f4"), sample, y[sample])
-    draws = list(islice(TrainingSet(encoder, Flows(rows.raw, y), (marked,)).draws(SMALL, 0), 200))
+    training_set = TrainingSet(encoder, Flows(rows.raw, y), (marked,))
+    assert training_set.drawn_counts(SMALL) == pytest.approx([1900, 100])
+    draws = list(islice(training_set.draws(SMALL, 0), 200))
     x, drawn = (np.concatenate([each[part] for each in draws]) for part in (0, 1))
     is_added = x[:, 0] < 0
     assert len(np.unique(x[~is_added], axis=0)) == 1000

@@ -43,6 +43,14 @@ class TrainingSet:
         y = np.concatenate([self.flows.y, *(y for _, y in self._added), *own])
         return np.bincount(y, minlength=len(self.encoder.schema.classes))
 
+    def drawn_counts(self, sampling: Sampling) -> Array:
+        """`class_counts`, with each added row counted as often as `draws` gives it."""
+        counts = self.class_counts().astype(float)
+        weights = sampling.weights(self.flows.y)
+        for rows, y in self._added:
+            counts += np.bincount(y, weights[self.flows.y[rows.source]] - 1, len(counts))
+        return counts
+
     def whole(self) -> Examples:
         return self._examples(self.flows, [(rows.x, y) for rows, y in self._added], self.own_rows)
 

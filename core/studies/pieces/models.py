@@ -58,7 +58,7 @@ def train_model(
     counts = rows.class_counts()
     first = next(draws) if draws else rows.whole()
     trainer = Trainer(first, len(counts), training, objective, epsilon, seed)
-    trainer.set_prior(counts)
+    trainer.set_prior(rows.drawn_counts(sampling) if sampling else counts)
     checked = TrainingSet(encoder, validation, against=against).whole()
     network, history = train_network(trainer, checked, on_epoch, draws)
     return Model(seed, network, history, class_counts=tuple(counts.tolist()))
