@@ -147,13 +147,17 @@ def _attack(
 
 def _descend(
     ledger: Ledger, goal: str, index: Array, attack: Callable[[Array, Array], object]
-) -> None:
-    """Attack each row one radius below that at which it fell, for as long as it falls again."""
+) -> Array:
+    """Attack each row one radius below that at which it fell, for as long as it falls again.
+    Returns those of the rows `index` that fell at all."""
     falls = ledger.falls[goal]
-    while len(index := index[ledger.is_open(goal, index, falls[index] - 1)]):
-        level = falls[index] - 1
-        attack(index, level)
-        index = index[falls[index] <= level]
+    before = falls[index]
+    left = index
+    while len(left := left[ledger.is_open(goal, left, falls[left] - 1)]):
+        level = falls[left] - 1
+        attack(left, level)
+        left = left[falls[left] <= level]
+    return index[falls[index] < before]
 
 
 def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> None:
@@ -167,12 +171,8 @@ def _attack_survivors(ledger: Ledger, goal: str, level: int, depth: Depth) -> No
         return
     neighbours = NeighbourAttack(ledger, goal, source)
     neighbours.run()
-    scouts = ledger.order[::_SCOUTING]
-    before = falls[scouts]
-    _descend(
-        ledger, goal, scouts, partial(attack_alone, ledger, goal, effort=THOROUGH, only={AIMED})
-    )
-    neighbours.spread(scouts[falls[scouts] < before])
+    aim = partial(attack_alone, ledger, goal, effort=THOROUGH, only={AIMED})
+    neighbours.spread(_descend(ledger, goal, ledger.order[::_SCOUTING], aim))
     for survivors in (falls == level + 1, falls != level + 1):
         _in_batches(ledger, goal, np.flatnonzero(survivors), depth.batch, neighbours)
     if depth.near_misses:
@@ -203,9 +203,7 @@ def _in_batches(
 
     while len(waiting := waiting[ledger.is_open(goal, waiting, falls[waiting] - 1)]):
         batch, waiting = np.split(waiting, [size])
-        before = falls[batch]
-        _descend(ledger, goal, batch, partial(attack, succeeded.copy() or None))
-        fallen = batch[falls[batch] < before]
+        fallen = _descend(ledger, goal, batch, partial(attack, succeeded.copy() or None))
         if neighbours:
             neighbours.spread(fallen)
         if len(fallen) / len(batch) <= 1 / first:

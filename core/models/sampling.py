@@ -34,6 +34,12 @@ class Sampling(Record):
         """The same among validation rows."""
         return stratified_sample(y, self.validation_rows)
 
+    def sampled_counts(self, class_counts: Array) -> Array:
+        """How many rows of each class the sample holds."""
+        y = np.repeat(np.arange(len(class_counts)), class_counts)
+        return np.bincount(y[self.sample(y)], minlength=len(class_counts))
+
     def weights(self, y: Array) -> Array:
         """For each class, how many training rows one row of the sample stands for."""
-        return np.bincount(y) / np.maximum(np.bincount(y[self.sample(y)]), 1)
+        counts = np.bincount(y)
+        return counts / np.maximum(self.sampled_counts(counts), 1)

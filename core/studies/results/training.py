@@ -121,7 +121,6 @@ def counterfactual_yield(study: Study) -> tuple[Array, Array]:
     classes + 1), with the total last."""
     available = np.array(study.manifest.class_counts["train"])
     if sampling := study.recipe.sampling:
-        y = np.repeat(np.arange(len(available)), available)
-        available = np.bincount(y[sampling.sample(y)], minlength=len(available))
+        available = sampling.sampled_counts(available)
     made = np.array([[*each.made, each.made.sum()] for each in added_summaries(study)["cf"]])
     return made, share(made, np.array([*available, available.sum()]))
